@@ -1,0 +1,152 @@
+"""What every algorithm's hyperparameters share: three sections of uniquely named values."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
+
+from tuner.config.fields import Activation, Count, Fraction, HiddenDims
+from tuner.errors import InputError, did_you_mean
+
+MAX_ROLLOUT = 2**22
+NETWORKS = ("actor", "critic")
+
+
+class Section(BaseModel):
+    """No field has a default: a preset is complete, so no later release can change its meaning."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+
+class EnvKwargs(Section):
+    environment_count: Annotated[Count, Field(le=2**16)]
+    """Environments stepped together."""
+    gym_kwargs: dict[str, JsonValue]
+    """Arguments for `gymnasium.make`."""
+
+
+class RunnerKwargs(Section):
+    num_steps_per_env: Count
+    """Steps that every environment takes between two rounds of learning."""
+    total_steps: Annotated[Count, Field(ge=10, le=10**12)]
+    """Environment steps in a run, summed over the environments."""
+
+
+class AgentKwargs(Section):
+    action_scaling: bool
+    """Map the actor's range of -1 to 1 onto the action bounds. Actions are clipped either way."""
+    actor_activations: list[Activation]
+    """One per hidden layer, then the output's."""
+    actor_hidden_dims: HiddenDims
+    """Width of each hidden layer."""
+    actor_input_normalization: bool
+    """Standardise the actor's observations with their running mean and deviation."""
+    critic_activations: list[Activation]
+    """One per hidden layer, then the output's."""
+    critic_hidden_dims: HiddenDims
+    """Width of each hidden layer."""
+    critic_input_normalization: bool
+    """Standardise the critic's observations with their running mean and deviation."""
+    gamma: Fraction
+    """Discount factor."""
+
+    @model_validator(mode="after")
+    def _one_activation_per_layer(self) -> Self:
+        for network in NETWORKS:
+            layers = len(getattr(self, f"{network}_hidden_dims")) + 1
+            given = len(getattr(self, f"{network}_activations"))
+            if given != layers:
+                raise ValueError(
+                    f"{network}_activations has {given} entries but needs {layers}: one for each "
+                    f"of {network}_hidden_dims and one for the output"
+                )
+        return self
+
+
+class Hyperparams(Section):
+    env_kwargs: EnvKwargs
+    runner_kwargs: RunnerKwargs
+    agent_kwargs: AgentKwargs
+
+    @property
+    def rollout_size(self) -> int:
+        return self.env_kwargs.environment_count * self.runner_kwargs.num_steps_per_env
+
+    @model_validator(mode="after")
+    def _rollout_fits(self) -> Self:
+        if self.rollout_size > MAX_ROLLOUT:
+            raise ValueError(
+                f"environment_count × num_steps_per_env is {self.rollout_size:,}, "
+                f"over the limit of {MAX_ROLLOUT:,}"
+            )
+        return self
+
+    def learning_cost(self) -> float:
+        """Roughly the microseconds that one CPU core spends learning, per environment step."""
+        raise NotImplementedError
+
+    @classmethod
+    def parse(cls, preset: Any) -> Self:
+        """Validate a preset, or raise an `InputError` that says what is wrong with it."""
+        try:
+            return cls.model_validate(preset)
+        except ValidationError as error:
+            raise InputError(cls._explain(error)) from None
+
+    def flat(self) -> dict[str, Any]:
+        """Every value by its name, without the sections."""
+        return {name: v for section in self.model_dump().values() for name, v in section.items()}
+
+    def with_values(self, changes: Mapping[str, Any]) -> Self:
+        """A copy with the named values replaced.
+
+        An activation may be one name, for all hidden layers. A network given a new depth keeps
+        its activation, if it had only one kind.
+        """
+        sections = self._sections()
+        preset = self.model_dump()
+        for name, value in changes.items():
+            if name not in sections:
+                raise InputError(self._unknown(name))
+            preset[sections[name]][name] = value
+
+        agent = preset["agent_kwargs"]
+        for network in NETWORKS:
+            key, dims = f"{network}_activations", agent[f"{network}_hidden_dims"]
+            depth = len(dims) if isinstance(dims, list | tuple) else 0
+            if isinstance(agent[key], str):
+                agent[key] = [agent[key]] * depth + ["linear"]
+            elif key not in changes and len(set(agent[key][:-1])) == 1:
+                agent[key] = agent[key][:1] * depth + agent[key][-1:]
+        return self.parse(preset)
+
+    @classmethod
+    def _sections(cls) -> dict[str, str]:
+        """The section that each name belongs to."""
+        return {
+            name: section
+            for section, field in cls.model_fields.items()
+            for name in field.annotation.model_fields  # type: ignore[union-attr]
+        }
+
+    @classmethod
+    def _unknown(cls, name: str) -> str:
+        sections = cls._sections()
+        if name in sections:
+            return f"{name} belongs in {sections[name]}."
+        return f"Unknown hyperparameter {name!r}. {did_you_mean(name, sections)}"
+
+    @classmethod
+    def _explain(cls, error: ValidationError) -> str:
+        problems = error.errors()
+        missing = [str(p["loc"][-1]) for p in problems if p["type"] == "missing"]
+        problem = next((p for p in problems if p["type"] != "missing"), None)
+        if problem is None:
+            return f"The preset is incomplete: it lacks {', '.join(missing)}."
+        if problem["type"] == "extra_forbidden":
+            return cls._unknown(str(problem["loc"][-1]))
+        reason = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        if problem["type"] == "value_error" and len(problem["loc"]) < 2:
+            return f"{reason}."
+        name = problem["loc"][:2][-1] if problem["loc"] else "the preset"
+        return f"Bad value {problem['input']!r:.80} for {name}: {reason}."

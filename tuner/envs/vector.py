@@ -1,0 +1,40 @@
+"""The one interface that learners see."""
+
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+from numpy.typing import NDArray
+
+ActionSpace: TypeAlias = "Box | Discrete[Any]"
+
+
+class Step(NamedTuple):
+    """What one step of N environments gives. The arrays are the caller's to keep."""
+
+    observation: NDArray[np.floating]
+    """(N, observation_size). What to act on next: the first of a new episode, if one ended."""
+    reward: NDArray[np.floating]
+    """(N,)"""
+    terminated: NDArray[np.bool_]
+    """(N,). The episode really ended, so nothing more can be earned."""
+    truncated: NDArray[np.bool_]
+    """(N,). The episode was cut short, as by a time limit."""
+    final_observation: NDArray[np.floating]
+    """(N, observation_size). Where the action led, before any reset."""
+
+
+class VectorEnv(Protocol):
+    """`count` copies of an environment, each reset within the step that ends its episode."""
+
+    count: int
+    observation_size: int
+    action_space: ActionSpace
+
+    def reset(self, seed: int) -> NDArray[np.floating]:
+        """Start every episode anew. Returns (count, observation_size)."""
+
+    def step(self, actions: NDArray[Any]) -> Step:
+        """Apply `actions`, of shape (count, *action_space.shape)."""
+
+    def close(self) -> None: ...

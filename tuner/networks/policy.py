@@ -1,0 +1,99 @@
+"""A frozen actor in NumPy, which answers one observation several times sooner than torch can."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats: TypeAlias = NDArray[np.float32]
+
+CLIP = 10.0
+"""Standardised values are cut off at this many deviations."""
+
+ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
+    "linear": lambda x: x,
+    "tanh": np.tanh,
+    "sigmoid": lambda x: 0.5 * np.tanh(0.5 * x) + 0.5,
+    "relu": lambda x: np.maximum(x, 0),
+    "elu": lambda x: np.maximum(x, np.expm1(np.minimum(x, 0))),
+}
+
+
+class Layer(NamedTuple):
+    weight: Floats
+    bias: Floats
+    activation: str
+
+
+class Standardizer(NamedTuple):
+    mean: Floats
+    scale: Floats
+
+    def __call__(self, x: Floats) -> Floats:
+        return _clip((x - self.mean) * self.scale, -CLIP, CLIP)
+
+
+class ContinuousActions(NamedTuple):
+    """Outputs become `centre + radius × outputs`, within bounds. All have the action's shape."""
+
+    centre: Floats
+    radius: Floats
+    low: Floats
+    high: Floats
+
+    @classmethod
+    def within(cls, low: NDArray[Any], high: NDArray[Any], *, scale: bool) -> "ContinuousActions":
+        if scale:
+            return cls((high + low) / 2, (high - low) / 2, low, high)
+        return cls(np.zeros_like(low), np.ones_like(low), low, high)
+
+    def __call__(self, outputs: Floats) -> Floats:
+        outputs = outputs.reshape(len(outputs), *self.low.shape)
+        return _clip(outputs * self.radius + self.centre, self.low, self.high)
+
+
+class DiscreteActions(NamedTuple):
+    """The largest output picks among the `choices`."""
+
+    choices: NDArray[np.int64]
+
+    def __call__(self, outputs: Floats) -> NDArray[np.int64]:
+        return self.choices.take(outputs.argmax(1))
+
+
+@dataclass(frozen=True)
+class Policy:
+    """Call it with a raw observation to get the deterministic action for `env.step`."""
+
+    standardizer: Standardizer | None
+    layers: list[Layer]
+    to_actions: ContinuousActions | DiscreteActions
+
+    def __call__(self, observation: ArrayLike) -> Any:
+        observation, size = np.asarray(observation), len(self.layers[0].weight)
+        if observation.size != size:
+            raise ValueError(
+                f"This policy takes one observation of {size} values, not an array of shape "
+                f"{observation.shape}. For several, call its `act`."
+            )
+        return self.act(observation.reshape(1, size))[0]
+
+    def act(self, observations: NDArray[Any]) -> NDArray[Any]:
+        """Deterministic actions for (N, observation_size) observations."""
+        return self.to_actions(self.outputs(observations))
+
+    def outputs(self, observations: NDArray[Any]) -> Floats:
+        x: Floats = observations.astype(np.float32, copy=False)
+        if self.standardizer:
+            x = self.standardizer(x)
+        for weight, bias, activation in self.layers:
+            x = ACTIVATIONS[activation](x.dot(weight) + bias)
+        return x
+
+
+def _clip(x: Any, low: Any, high: Any) -> Floats:
+    """In place. On small arrays `np.clip` spends most of its time on its arguments."""
+    clipped: Floats = np.minimum(np.maximum(x, low, out=x), high, out=x)
+    return clipped

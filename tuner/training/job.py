@@ -1,0 +1,44 @@
+"""The plain data that goes into a run and comes out of it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from tuner.networks.policy import Policy
+
+LEARNER_VERSION = 1
+"""Raise it with any change that makes the same job learn differently, beyond rounding."""
+
+CURVE_POINTS = 10
+"""A run is evaluated at this many equal fractions of its steps."""
+
+
+@dataclass(frozen=True)
+class Job:
+    env: str
+    algo: str
+    hyperparams: dict[str, Any]
+    seed: int
+    device: str = "cpu"
+    threads: int = 1
+    """Cores for the physics. They change the speed alone."""
+    final: bool = True
+    """Also play the final policy in stock Gymnasium, and hand it back."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    steps: int
+    curve: tuple[float, ...]
+    """The return at each evaluation so far."""
+    seconds: float
+    training_seconds: float
+    """The part of `seconds` that went into collecting and learning."""
+
+
+@dataclass(frozen=True)
+class Result:
+    progress: Progress
+    diverged: str | None = None
+    """Why the run stopped early, if it did."""
+    final_return: float | None = None
+    policy: Policy | None = None

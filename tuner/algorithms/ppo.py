@@ -40,7 +40,7 @@ class Batch(NamedTuple):
 def generalized_advantages(
     rollout: Rollout, values: Tensor, next_values: Tensor, gamma: float, gae_lambda: float
 ) -> Tensor:
-    """GAE, (T, N, 1). A time limit bootstraps from the final observation; a real ending does not."""
+    """GAE, (T, N, 1). A time limit bootstraps from the final observation. A real end does not."""
     errors = rollout.rewards + gamma * next_values * ~rollout.terminated - values
     return discounted_sums(errors, gamma * gae_lambda * ~rollout.ended)
 
@@ -89,7 +89,10 @@ class PPO:
     @torch.inference_mode()
     def advance(self) -> None:
         """One rollout, shortened if the run ends first, and the epochs on it."""
-        runner, count = self.hyperparams.runner_kwargs, self.hyperparams.env_kwargs.environment_count
+        runner, count = (
+            self.hyperparams.runner_kwargs,
+            self.hyperparams.env_kwargs.environment_count,
+        )
         if self.agent.schedule == "linear":
             remaining = 1 - self.steps / runner.total_steps
             self.optimizer.rate.fill_(self.agent.learning_rate * remaining)

@@ -60,7 +60,7 @@ class DiscreteActions(NamedTuple):
     choices: NDArray[np.int64]
 
     def __call__(self, outputs: Floats) -> NDArray[np.int64]:
-        return self.choices.take(outputs.argmax(1))
+        return np.asarray(self.choices[outputs.argmax(1)])
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,62 @@
+"""PPO's search spaces. Whatever a space does not name keeps the baseline's value."""
+
+from search_spaces.dimensions import Choice, Log, NearOne, Ordered, Uniform
+from search_spaces.space import Space
+
+WIDTHS = Ordered([[64, 64], [128, 128], [256, 256]])
+WIDTHS_AND_DEPTHS = Ordered([[64, 64], [128, 128], [256, 256], [256, 256, 256], [512, 256, 128]])
+ACTIVATIONS = Choice(["tanh", "relu", "elu"])
+
+BASE = Space(
+    {
+        # Rollouts of 512 to 8,192 transitions.
+        "environment_count": Ordered([16, 32, 64]),
+        "num_steps_per_env": Ordered([32, 64, 128]),
+        "batch_count": Ordered([2, 4, 8, 16, 32]),
+        "epoch_count": Ordered([3, 5, 7, 10, 15]),
+        "actor_hidden_dims": WIDTHS,
+        "actor_activations": ACTIVATIONS,
+        "critic_hidden_dims": WIDTHS,
+        "critic_activations": ACTIVATIONS,
+        "actor_noise_std": Log(0.13, 1.0),
+        "entropy_coeff": Log(1e-5, 2e-2),
+        "learning_rate": Log(1e-4, 3e-3),
+        "schedule": Choice(["linear", "adaptive", "fixed"]),
+        "target_kl": Log(0.005, 0.2),
+        "clip_ratio": Uniform(0.1, 0.4),
+        "gamma": NearOne(0.95, 0.999),
+        "gae_lambda": NearOne(0.8, 0.99),
+    },
+    only_if={"target_kl": ("schedule", "adaptive")},
+    max_cost=50,
+    cheapen=("batch_count", "epoch_count"),
+)
+
+# The same rollout sizes, in fewer and longer strands, for rewards that come long after their cause.
+LONG_HORIZON = BASE.refined(
+    environment_count=Ordered([8, 16, 32]),
+    num_steps_per_env=Ordered([64, 128, 256]),
+    gae_lambda=NearOne(0.9, 0.99),
+)
+
+# Many joints, and physics so slow that larger networks add little to a trial's time.
+LARGE_BODY = BASE.refined(
+    actor_hidden_dims=WIDTHS_AND_DEPTHS,
+    critic_hidden_dims=WIDTHS_AND_DEPTHS,
+    learning_rate=Log(5e-5, 2e-3),
+    entropy_coeff=Log(1e-5, 5e-3),
+    max_cost=110,
+)
+
+BY_ENVIRONMENT = {
+    # A fall shows only many steps after the lunge that caused it.
+    "Hopper": LONG_HORIZON.refined(gamma=NearOne(0.98, 0.9995)),
+    "Walker2d": LONG_HORIZON.refined(gamma=NearOne(0.98, 0.999)),
+    # Looking less than a whole stroke ahead, it settles for one paddle and a glide.
+    "Swimmer": LONG_HORIZON.refined(gamma=NearOne(0.99, 0.9999)),
+    # It cannot fall, and speed pays at once.
+    "HalfCheetah": BASE.refined(gamma=NearOne(0.9, 0.995), gae_lambda=NearOne(0.7, 0.98)),
+    # Its control cost punishes wide exploration.
+    "Ant": LARGE_BODY.refined(gamma=NearOne(0.95, 0.995), actor_noise_std=Log(0.1, 0.7)),
+    "Humanoid": LARGE_BODY.refined(gamma=NearOne(0.95, 0.997)),
+}

@@ -1,0 +1,99 @@
+"""A search space, and how a point in it becomes hyperparameters."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from search_spaces.dimensions import Dimension, Options
+from tuner.config import Hyperparams
+from tuner.errors import InputError
+
+
+@dataclass(frozen=True)
+class Space:
+    dimensions: dict[str, Dimension]
+    """By hyperparameter name."""
+    only_if: dict[str, tuple[str, Any]] = field(default_factory=dict)
+    """Dimensions that have an effect only while another hyperparameter has a certain value."""
+    max_cost: float | None = None
+    """The largest `Hyperparams.learning_cost` that a trial should have."""
+    cheapen: tuple[str, ...] = ()
+    """`Ordered` dimensions that are turned down until a point is within `max_cost`."""
+
+    def refined(self, max_cost: float | None = None, **dimensions: Dimension) -> Self:
+        """This space with some dimensions replaced or added."""
+        dimensions = self.dimensions | dimensions
+        return replace(self, dimensions=dimensions, max_cost=max_cost or self.max_cost)
+
+    def pinned(self, pins: Mapping[str, Any], baseline: Hyperparams) -> Self:
+        """What is left to search once `pins`, which `baseline` already has, are fixed."""
+        dimensions = {name: d for name, d in self.dimensions.items() if name not in pins}
+        for name, dimension in dimensions.items():
+            if isinstance(dimension, Options):
+                fitting = [o for o in dimension.options if _gives(baseline, {name: o, **pins})]
+                dimensions[name] = replace(dimension, options=fitting or dimension.options)
+        # Someone who starts from a costly baseline has accepted its cost.
+        max_cost = self.max_cost and max(self.max_cost, 1.5 * baseline.learning_cost())
+        space = replace(self, dimensions=dimensions, max_cost=max_cost)
+        try:
+            for corner in (0.0, 1.0):
+                values = space.values(dict.fromkeys(dimensions, corner), baseline)
+                baseline.with_values({**values, **pins})
+        except InputError as error:
+            raise InputError(
+                f"The pinned values do not suit all of the search space: {error} Pin those too."
+            ) from None
+        return space
+
+    def values(self, point: Mapping[str, float], baseline: Hyperparams) -> dict[str, Any]:
+        """The values to give `baseline` at `point`, which has a coordinate for each dimension."""
+        values = {name: self.dimensions[name].value(at) for name, at in point.items()}
+        values = self.in_effect(values, baseline)
+        while self.max_cost and _cost(baseline, values) > self.max_cost:
+            cheaper = [
+                values | {name: options[options.index(values[name]) - 1]}
+                for name in self.cheapen
+                if (options := getattr(self.dimensions.get(name), "options", None))
+                and values[name] != options[0]
+            ]
+            if not cheaper:
+                break  # what remains of the cost was pinned
+            values = min(cheaper, key=lambda values: _cost(baseline, values))
+        return values
+
+    def values_of(self, hyperparams: Hyperparams) -> dict[str, Any]:
+        """Those of the hyperparameters that lie in their dimension, as the dimension has them."""
+        flat, values = hyperparams.flat(), {}
+        for name, dimension in self.dimensions.items():
+            if isinstance(dimension, Options):
+                for option in dimension.options:
+                    if _gives(hyperparams, {name: option}) == hyperparams:
+                        values[name] = option
+            elif dimension.locate(flat[name]) is not None:
+                values[name] = flat[name]
+        return values
+
+    def locate(self, values: Mapping[str, Any]) -> dict[str, float] | None:
+        """The point that has these values, or None if they are not all in the space."""
+        point = {name: self.dimensions[name].locate(value) for name, value in values.items()}
+        found = {name: at for name, at in point.items() if at is not None}
+        return found if found.keys() == self.dimensions.keys() else None
+
+    def in_effect(self, values: dict[str, Any], baseline: Hyperparams) -> dict[str, Any]:
+        """`values` without those that `only_if` makes idle."""
+        settings = baseline.flat() | values
+        idle = {name for name, (other, needed) in self.only_if.items() if settings[other] != needed}
+        return {name: value for name, value in values.items() if name not in idle}
+
+
+def _gives(baseline: Hyperparams, values: Mapping[str, Any]) -> Hyperparams | None:
+    try:
+        return baseline.with_values(values)
+    except InputError:
+        return None
+
+
+def _cost(baseline: Hyperparams, values: Mapping[str, Any]) -> float:
+    hyperparams = _gives(baseline, values)
+    return hyperparams.learning_cost() if hyperparams else math.inf

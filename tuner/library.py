@@ -1,0 +1,90 @@
+"""The presets on this machine: choosing the one to start from, and adding new ones."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from presets import files
+from tuner.config import Hyperparams, model_for
+from tuner.disk import check_writable, write_whole
+from tuner.errors import InputError
+from tuner.formats import to_json
+
+
+class Preset(NamedTuple):
+    hyperparams: Hyperparams
+    provenance: dict[str, Any]
+
+
+def documents(algo: str, *, shipped_only: bool = False) -> dict[str, dict[str, Any]]:
+    with _as_input_error():
+        return files.documents(algo, shipped_only=shipped_only)
+
+
+def preset_for(algo: str, env: str, *, shipped_only: bool = False) -> Preset:
+    """The user's preset for the environment, else the shipped one, else the default."""
+    model_for(algo)
+    known = documents(algo, shipped_only=shipped_only)
+    return _parse(algo, known.get(env) or known["default"])
+
+
+def read_preset(algo: str, path: Path) -> Preset:
+    """A file that holds an exported preset, or only its three sections."""
+    with _as_input_error():
+        data = files.read_json(path)
+        if isinstance(data, dict) and "agent_kwargs" in data:
+            data = {"hyperparams": data}
+        return _parse(algo, files.as_document(data, path))
+
+
+def _parse(algo: str, document: dict[str, Any]) -> Preset:
+    model, provenance = model_for(algo), document["provenance"]
+    try:
+        if str(document.get("algo", algo)).lower() != algo:
+            raise InputError(f"This preset is for {document['algo']}, not {algo}.")
+        return Preset(model.parse(document["hyperparams"]), provenance)
+    except InputError as error:
+        raise InputError(f"{provenance['file']}: {error}") from None
+
+
+def export_folder() -> Path:
+    """Where exports go. It checks that they can, and creates nothing."""
+    folder = files.user_folder()
+    if folder is None:
+        folder = Path.cwd() / "presets"
+        for rival in (folder, folder.with_suffix(".py")):  # the module would hide ours from import
+            if os.path.lexists(rival) and not (rival.is_dir() and not any(rival.iterdir())):
+                raise InputError(
+                    f"{rival} is not tuner's, and tuner exports to ./presets. Work in another "
+                    "folder, or set TUNER_PRESETS to the folder that exports should go to."
+                )
+    check_writable(folder)
+    return folder
+
+
+def add(key: str, document: dict[str, Any]) -> Path:
+    """Store a preset under `key`. A different one that was there is kept in `replaced/`."""
+    folder = export_folder()
+    path, content = files.path_of(folder, document["algo"], key), to_json(document).encode()
+    if not (folder / files.MARKER).exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(files.SHIPPED / files.MARKER, folder / files.MARKER)
+    if path.exists():
+        if (previous := path.read_bytes()) == content:
+            return path
+        moment = datetime.now(UTC).strftime("%Y%m%dT%H%M%S.%fZ")
+        write_whole(path.parent / "replaced" / f"{path.stem}.{moment}.json", previous)
+    write_whole(path, content)
+    return path
+
+
+@contextmanager
+def _as_input_error() -> Iterator[None]:
+    try:
+        yield
+    except files.PresetError as error:
+        raise InputError(str(error)) from None

@@ -1,0 +1,1 @@
+"""A study: search, confirm, test and export, run by the one coordinator that writes to storage."""

@@ -1,0 +1,112 @@
+"""A study's limits in trials, seeds and time, and estimates of what is left to do."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+from time import monotonic
+
+from tuner.errors import InputError
+from tuner.study.record import Record
+from tuner.study.results import FINISHED, Trial
+from tuner.study.selection import candidates, finalist_count
+from tuner.training.job import Progress
+
+MARGIN = 1.2
+"""Time is set aside for confirmation and test to take this much longer than estimated."""
+
+
+@dataclass(frozen=True)
+class Budget:
+    trials: int
+    confirm_seeds: int
+    test_seeds: int
+    workers: int
+    timeout: float = math.inf
+    started: float = field(default_factory=monotonic)
+
+    @property
+    def seconds_left(self) -> float:
+        return self.timeout - (monotonic() - self.started)
+
+    def wall_seconds(self, jobs: Sequence[float]) -> float:
+        """How long the workers take over jobs of these lengths, if the last one runs alone."""
+        return (sum(jobs) + max(jobs, default=0) * (self.workers - 1)) / self.workers
+
+    def proof_seconds(self, record: Record, trials: Sequence[Trial]) -> float:
+        """Confirming `trials`, the baseline first, and testing if the slowest of the rest wins."""
+        costs = [run_seconds(trial.progress, record.definition.steps) for trial in trials]
+        if len(costs) < 2:  # a finalist is yet to come
+            costs *= 2
+        tested = costs[:1] + sorted(costs[1:])[-1:]
+        return self.wall_seconds(costs * self.confirm_seeds) + self.wall_seconds(
+            tested * self.test_seeds
+        )
+
+    def seconds_to_search(self, record: Record) -> float:
+        """The time until the search must give way to confirmation and test."""
+        if self.timeout == math.inf:
+            return math.inf
+        trials = candidates(record, finalist_count(record.finished_count))
+        return self.seconds_left - MARGIN * self.proof_seconds(record, trials)
+
+    def affordable_candidates(self, record: Record) -> list[Trial]:
+        """As many as the number of trials calls for, or fewer if time is short."""
+        for count in range(finalist_count(record.finished_count), 0, -1):
+            trials = candidates(record, count)
+            if self.proof_seconds(record, trials) <= self.seconds_left:
+                break
+        return trials
+
+    def study_seconds(self, record: Record) -> float | None:
+        """During the search, the time until the whole study ends. None until it can be judged."""
+        if not (typical := trial_seconds(record)):
+            return None
+        begun = sum(min(t.progress.seconds, typical) for t in record.trials if t.state == "running")
+        search = ((self.trials - record.finished_count) * typical - begun) / self.workers
+        proof = self.proof_seconds(record, candidates(record, finalist_count(self.trials)))
+        return min(max(search, 0) + proof, self.seconds_left)
+
+    def check_timeout(self, record: Record) -> None:
+        """Refuse a timeout that cannot cover the least study, once the baseline shows its pace."""
+        baseline, steps = record.baseline, record.definition.steps
+        if self.timeout == math.inf or baseline is None or not _shows_pace(baseline):
+            return
+        to_finish = 0.0
+        if baseline.state == "running":
+            to_finish = run_seconds(baseline.progress, steps) - baseline.progress.seconds
+        needed = to_finish + self.proof_seconds(record, [baseline])
+        if needed > self.seconds_left:
+            needed = MARGIN * (needed + self.timeout - self.seconds_left)
+            fitting = float(f"{steps * self.timeout / needed / 2:.1g}")
+            raise self.too_short(record, f", which need about {needed:,.0f} s", f" {fitting:.0f}")
+
+    def too_short(self, record: Record, need: str = "", steps: str = "") -> InputError:
+        renamed = " and a new --study" if record.finished_count else ""
+        return InputError(
+            f"A timeout of {self.timeout:g} s is too short for search, confirmation and test at "
+            f"{record.definition.steps:,} steps{need}. Run again with a longer --timeout, or with "
+            f"smaller --steps{steps and f' (about{steps})'}{renamed}."
+        )
+
+
+def run_seconds(progress: Progress, steps: int) -> float:
+    """A whole run at this pace. Its final evaluation takes about as long as all the others."""
+    other = progress.seconds - progress.training_seconds
+    return progress.training_seconds * steps / max(progress.steps, 1) + 2 * other
+
+
+def trial_seconds(record: Record) -> float:
+    """A typical search trial, pruning included. Zero until there is something to go by."""
+    if seconds := [t.progress.seconds for t in record.trials if t.state in FINISHED]:
+        return fmean(seconds)
+    baseline = record.baseline
+    if baseline and _shows_pace(baseline):
+        return run_seconds(baseline.progress, record.definition.steps)
+    return 0.0
+
+
+def _shows_pace(trial: Trial) -> bool:
+    return trial.state == "complete" or (
+        trial.state == "running" and trial.progress.training_seconds >= 1
+    )

@@ -1,0 +1,138 @@
+"""What a study is: everything that must stay the same for its scores to be comparable."""
+
+import json
+from importlib.metadata import version
+from typing import Any, Literal, Self
+from uuid import uuid4
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from search_spaces import Space, space_for
+from tuner import library
+from tuner.config import Hyperparams, model_for
+from tuner.errors import InputError
+from tuner.training.job import LEARNER_VERSION
+
+FORMAT_VERSION = 1
+STAGES = ("search", "confirm", "test")
+
+
+class Definition(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    format_version: int = FORMAT_VERSION
+    id: str
+    """Tells this study from another of the same name."""
+    env: str
+    algo: str
+    seed: int
+    steps_given: bool
+    pins: dict[str, Any]
+    baseline: dict[str, Any]
+    baseline_test_seeds: list[int]
+    """Those of the study that the baseline came from, if any."""
+    space: Space
+    versions: dict[str, str]
+
+    @classmethod
+    def create(
+        cls,
+        env: str,
+        algo: str,
+        *,
+        steps: int | None,
+        seed: int,
+        pins: dict[str, Any],
+        gym_kwargs: dict[str, Any],
+    ) -> Self:
+        start = library.preset_for(algo, env)
+        shipped = library.preset_for(algo, env, shipped_only=True).hyperparams
+        fixed = {
+            "total_steps": shipped.runner_kwargs.total_steps if steps is None else steps,
+            "gym_kwargs": gym_kwargs,
+        }
+        baseline = start.hyperparams.with_values(pins | fixed)
+        # As validated, so that 1e-3 and "0.001" are one pin. A lone activation stays one name.
+        flat = baseline.flat()
+        pins = {
+            name: flat[name][0] if isinstance(value, str) and "activations" in name else flat[name]
+            for name, value in pins.items()
+        }
+        libraries = ("tuner", "torch", "gymnasium", "mujoco", "numpy", "optuna")
+        return cls(
+            id=uuid4().hex,
+            env=env,
+            algo=algo,
+            seed=seed,
+            steps_given=steps is not None,
+            pins=pins,
+            baseline=baseline.model_dump(),
+            baseline_test_seeds=start.provenance.get("test_seeds", []),
+            space=space_for(algo, env).pinned(pins, baseline),
+            versions={"learner": str(LEARNER_VERSION)}
+            | {name: version(name) for name in libraries},
+        )
+
+    @property
+    def steps(self) -> int:
+        return int(self.baseline["runner_kwargs"]["total_steps"])
+
+    @property
+    def gym_kwargs(self) -> dict[str, Any]:
+        return dict(self.baseline["env_kwargs"]["gym_kwargs"])
+
+    def parsed_baseline(self) -> Hyperparams:
+        return model_for(self.algo).parse(self.baseline)
+
+    def seed_for(self, stage: Literal["search", "confirm", "test"], *index: int) -> int:
+        """A training seed. No two stages share one, since each has its own remainder by three.
+
+        A baseline that an earlier study chose gets none of the seeds that it was chosen on.
+        """
+        place = STAGES.index(stage)
+        entropy = [self.seed, *self.baseline_test_seeds]
+        sequence = np.random.SeedSequence(entropy, spawn_key=(place, *index))
+        return int(sequence.generate_state(1)[0]) // 8 * len(STAGES) + place
+
+    def is_like(self, other: "Definition") -> bool:
+        return self == other.model_copy(update={"id": self.id})
+
+    def check_same_study(self, name: str, wanted: "Definition", *, seed_given: bool) -> None:
+        """Refuse to resume this study with a command that means another."""
+        settings: dict[str, tuple[Any, Any]] = {
+            "--env": (self.env, wanted.env),
+            "--algo": (self.algo, wanted.algo),
+            "--env-arg": (self.gym_kwargs, wanted.gym_kwargs),
+            "--set": (self.pins, wanted.pins),
+        }
+        if self.steps_given or wanted.steps_given:
+            settings["--steps"] = (self.steps, wanted.steps)
+        if seed_given:
+            settings["--seed"] = (self.seed, wanted.seed)
+        differences = [
+            f"{flag} was {_shown(stored)}, now {_shown(given)}"
+            for flag, (stored, given) in settings.items()
+            if stored != given
+        ]
+        if differences:
+            raise InputError(
+                f"The study {name} exists with other settings: {'; '.join(differences)}. "
+                "Repeat its settings to resume it, or start another with --study NEW."
+            )
+
+    def check_same_software(self, name: str, wanted: "Definition") -> None:
+        """Refuse to add scores that could not be compared with the stored ones."""
+        for part in ("learner", "mujoco", "gymnasium"):
+            if self.versions[part] != wanted.versions[part]:
+                raise InputError(
+                    f"The study {name} was scored with {part} {self.versions[part]}, and this is "
+                    f"{wanted.versions[part]}. Its results can still be read and exported. To "
+                    "search again, start another with --study NEW."
+                )
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, dict):
+        return " ".join(f"{key}={json.dumps(item)}" for key, item in value.items()) or "not given"
+    return str(value)

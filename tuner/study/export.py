@@ -1,0 +1,82 @@
+"""Turning a study's winner, or any trial, into a preset."""
+
+from pathlib import Path
+from typing import Any
+
+from presets.files import FORMAT_VERSION
+from tuner import library
+from tuner.errors import InputError
+from tuner.study.record import Record
+from tuner.study.status import describe
+
+
+def preset_document(record: Record, trial: int | None = None) -> dict[str, Any]:
+    """The winner with its test results, or else the trial of that number, marked untested."""
+    definition = record.definition
+    provenance: dict[str, Any] = {
+        "study": record.name,
+        "study_id": definition.id,
+        "env": definition.env,
+        "trial": trial,
+        "steps": definition.steps,
+        "tested": trial is None,
+        "test_seeds": [],
+        "test_returns": [],
+        "baseline_test_returns": [],
+        "versions": definition.versions,
+    }
+    if trial is None:
+        status = describe(record)
+        if status["winner"] is None:
+            raise InputError(
+                f"The study {record.name} has no winner yet. Finish it with `tuner run`, or "
+                "export one trial, untested, with --trial N."
+            )
+        trial = status["winner"]["trial"]
+        provenance |= {
+            "trial": trial,
+            "test_seeds": status["test_seeds"],
+            "test_returns": status["winner"]["test_returns"],
+            "baseline_test_returns": status["baseline"]["test_returns"],
+        }
+    elif not 0 <= trial < len(record.trials):
+        raise InputError(
+            f"The study {record.name} has no trial {trial}: it has {len(record.trials)}, "
+            "numbered from 0."
+        )
+    return {
+        "format_version": FORMAT_VERSION,
+        "algo": definition.algo,
+        "env": definition.env,
+        "hyperparams": record.trials[trial].hyperparams,
+        "provenance": provenance,
+    }
+
+
+def export_preset(
+    record: Record, trial: int | None = None, *, force: bool = False
+) -> tuple[str, Path]:
+    """Add a preset to the `presets` folder. Returns its key and its file."""
+    document, env = preset_document(record, trial), record.definition.env
+    known = library.documents(record.definition.algo)
+    if force or (trial is None and _earns_env_key(record, known.get(env))):
+        key = env
+    else:
+        key = record.name if trial is None else f"{record.name}-trial-{trial}"
+        if key in ("default", env) or known.get(key, {}).get("env") == key:
+            key = f"{record.definition.algo}-{key}"  # a study named like an environment
+    return key, library.add(key, document)
+
+
+def _earns_env_key(record: Record, present: dict[str, Any] | None) -> bool:
+    """Whether the winner may become the environment's preset, in place of `present`."""
+    definition, verdict = record.definition, record.verdict
+    assert verdict is not None
+    if definition.gym_kwargs:
+        return False
+    if present is None:
+        return True
+    if present["provenance"].get("study_id") == definition.id:
+        # An earlier winner of this study competes again in each of its later confirmations.
+        return bool(present["provenance"].get("tested"))
+    return present["hyperparams"] == definition.baseline and verdict.winner != verdict.candidates[0]

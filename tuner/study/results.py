@@ -1,0 +1,64 @@
+"""What a study has found so far, as plain data."""
+
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import Any, Literal, TypeAlias
+
+from tuner.training.job import Progress
+
+State: TypeAlias = Literal["waiting", "running", "complete", "pruned", "diverged", "failed"]
+FINISHED: tuple[State, ...] = ("complete", "pruned", "diverged")
+"""The states that count towards `--trials`. A waiting trial was interrupted, and runs again."""
+
+SCORED_POINTS = 3
+
+
+@dataclass
+class Trial:
+    """One set of hyperparameters, trained on one seed during the search."""
+
+    number: int
+    hyperparams: dict[str, Any]
+    seed: int
+    point: dict[str, float] | None
+    """Its coordinates in the space. None for a baseline that lies outside."""
+    is_baseline: bool = False
+    state: State = "running"
+    progress: Progress = field(default_factory=lambda: Progress(0, (), 0.0, 0.0))
+
+    @property
+    def name(self) -> str:
+        return "the baseline" if self.is_baseline else f"trial {self.number}"
+
+    @property
+    def score(self) -> float:
+        return fmean(self.progress.curve[-SCORED_POINTS:])
+
+
+@dataclass(frozen=True)
+class Run:
+    """A trial's hyperparameters trained again, on a seed of the confirmation or the test."""
+
+    trial: int
+    seed: int
+    final_return: float | None
+    """None if it diverged."""
+    progress: Progress
+
+
+@dataclass
+class Round:
+    """One confirmation and test of the search so far. An extended study has several."""
+
+    searched: int
+    """Finished trials when it began."""
+    requested: int
+    """The `--trials` that it answers. More than `searched` if time ran out."""
+    candidates: list[int]
+    """Trial numbers: the baseline's, then the finalists'."""
+    confirm_seeds: list[int]
+    test_seeds: list[int]
+    winner: int | None = None
+    interval: tuple[float, float] | None = None
+    """95% interval on the winner's mean test return minus the baseline's."""
+    finished: bool = False

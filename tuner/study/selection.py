@@ -1,0 +1,50 @@
+"""Who goes on to confirmation, who wins it, and how sure the test is."""
+
+import math
+import warnings
+from collections.abc import Sequence
+from statistics import fmean
+
+from tuner.study.record import Record
+from tuner.study.results import Round, Trial
+
+MAX_FINALISTS = 8
+
+
+def finalist_count(trials: int) -> int:
+    """One up to 14 trials, four at 100, and eight from about 350."""
+    return max(1, min(MAX_FINALISTS, round(math.sqrt(trials) / 2.5)))
+
+
+def candidates(record: Record, finalists: int) -> list[Trial]:
+    """The baseline, the previous winner if there is one, and the best-scoring trials."""
+    chosen = [record.baseline] if record.baseline else []
+    verdict = record.verdict
+    if verdict and verdict.winner is not None and not record.trials[verdict.winner].is_baseline:
+        chosen.append(record.trials[verdict.winner])
+    complete = [t for t in record.trials if t.state == "complete" and not t.is_baseline]
+    best = sorted(complete, key=lambda trial: -trial.score)[:finalists]
+    return chosen + [trial for trial in best if trial not in chosen]
+
+
+def confirmed_winner(record: Record, round_: Round) -> int:
+    """The best mean return. Diverging on any seed ranks last, and a tie goes to the baseline."""
+
+    def merit(trial: int) -> tuple[int, float]:
+        returns = [r for r in record.returns(trial, round_.confirm_seeds) if r is not None]
+        return len(returns), fmean(returns or [0])
+
+    return max(round_.candidates, key=merit)
+
+
+def difference_interval(
+    winner: Sequence[float | None], baseline: Sequence[float | None]
+) -> tuple[float, float] | None:
+    """Welch's 95% interval on the difference of the means. None if the runs cannot give one."""
+    if len(winner) < 2 or None in (*winner, *baseline):
+        return None
+    from scipy.stats import ttest_ind  # most of a second, which only this needs
+
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # all seeds alike
+        low, high = ttest_ind(winner, baseline, equal_var=False).confidence_interval(0.95)
+    return float(low), float(high)

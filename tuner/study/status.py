@@ -1,0 +1,54 @@
+"""A study's state and result, as the document that `tuner status --json` prints."""
+
+from collections import Counter
+from typing import Any
+
+from tuner.study.record import Record
+from tuner.study.results import Trial
+
+
+def describe(record: Record) -> dict[str, Any]:
+    """`winner`, `baseline` and `interval` are None until a test has finished."""
+    definition, verdict = record.definition, record.verdict
+    counts = Counter(trial.state for trial in record.trials)
+    status: dict[str, Any] = {
+        "study": record.name,
+        "env": definition.env,
+        "algo": definition.algo,
+        "steps": definition.steps,
+        "stage": _stage(record),
+        "trials": {s: counts[s] for s in ("complete", "pruned", "diverged", "failed", "running")},
+        "winner": None,
+        "baseline": None,
+        "test_seeds": None,
+        "interval": None,
+    }
+    if verdict is None or verdict.winner is None:
+        return status
+
+    def contender(trial: Trial) -> dict[str, Any]:
+        confirmed = verdict.confirm_seeds if len(verdict.candidates) > 1 else []
+        return {
+            "trial": trial.number,
+            "search_score": trial.score if trial.state == "complete" else None,
+            "confirm_returns": record.returns(trial.number, confirmed),
+            "test_returns": record.returns(trial.number, verdict.test_seeds),
+            "hyperparams": trial.hyperparams,
+        }
+
+    return status | {
+        "winner": contender(record.trials[verdict.winner]),
+        "baseline": contender(record.trials[verdict.candidates[0]]),
+        "test_seeds": verdict.test_seeds,
+        "interval": verdict.interval and list(verdict.interval),
+    }
+
+
+def _stage(record: Record) -> str:
+    latest = record.rounds[-1] if record.rounds else None
+    searching = any(trial.state == "running" for trial in record.trials)
+    if latest is None or searching or latest.searched != record.finished_count:
+        return "search"
+    if latest.finished:
+        return "finished"
+    return "confirm" if latest.winner is None else "test"

@@ -1,0 +1,86 @@
+"""A trained policy on disk: its arrays in safetensors, and the rest in JSON beside them."""
+
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import safetensors.numpy
+
+from tuner.disk import check_writable, write_whole
+from tuner.errors import InputError
+from tuner.networks.policy import (
+    ACTIVATIONS,
+    ContinuousActions,
+    DiscreteActions,
+    Layer,
+    Policy,
+    Standardizer,
+)
+
+FORMAT_VERSION = 1
+ARRAYS, DESCRIPTION = "policy.safetensors", "policy.json"
+
+
+class Origin(NamedTuple):
+    """Where a policy was trained."""
+
+    env: str
+    gym_kwargs: dict[str, Any]
+    seed: int
+
+
+def check_destination(folder: Path) -> None:
+    check_writable(folder)
+    if (folder / DESCRIPTION).exists():
+        raise InputError(f"{folder} already holds a policy. Remove it or choose another folder.")
+
+
+def save(folder: Path, policy: Policy, run: dict[str, Any]) -> None:
+    """`run` is what `tuner.train` returns."""
+    arrays = {f"actions.{name}": array for name, array in policy.to_actions._asdict().items()}
+    if policy.standardizer:
+        arrays["normalizer.mean"], arrays["normalizer.scale"] = policy.standardizer
+    for index, layer in enumerate(policy.layers):
+        arrays[f"layers.{index}.weight"], arrays[f"layers.{index}.bias"] = layer.weight, layer.bias
+    activations = [layer.activation for layer in policy.layers]
+    description = {"format_version": FORMAT_VERSION, "activations": activations, **run}
+    arrays = {name: np.array(array, order="C") for name, array in arrays.items()}
+    # The description goes last, so a folder that has one is whole.
+    write_whole(folder / ARRAYS, safetensors.numpy.save(arrays))
+    write_whole(folder / DESCRIPTION, json.dumps(description, indent=2).encode())
+
+
+def load(folder: Path) -> tuple[Policy, Origin]:
+    if not (folder / DESCRIPTION).is_file():
+        raise InputError(f"There is no policy in {folder}. `tuner train --out DIR` saves one.")
+    try:
+        description = json.loads((folder / DESCRIPTION).read_bytes())
+        if (version := description["format_version"]) == FORMAT_VERSION:
+            arrays = safetensors.numpy.load_file(folder / ARRAYS)
+            gym_kwargs = description["hyperparams"]["env_kwargs"]["gym_kwargs"]
+            origin = Origin(str(description["env"]), dict(gym_kwargs), int(description["seed"]))
+            return _assemble(arrays, description["activations"]), origin
+    except KeyError as error:
+        raise InputError(f"The policy in {folder} is damaged: {error} is missing.") from None
+    except (OSError, ValueError, TypeError, RecursionError, safetensors.SafetensorError) as error:
+        raise InputError(f"The policy in {folder} is damaged: {error}") from None
+    raise InputError(
+        f"The policy in {folder} has format version {version!r}, and this tuner reads version "
+        f"{FORMAT_VERSION}. Upgrade tuner."
+    )
+
+
+def _assemble(arrays: dict[str, Any], activations: list[str]) -> Policy:
+    depth = sum(name.endswith(".weight") for name in arrays)
+    if len(activations) != depth or not set(activations) <= ACTIVATIONS.keys():
+        raise ValueError(f"{activations} are not the activations of its {depth} layers")
+    layers = [
+        Layer(arrays[f"layers.{index}.weight"], arrays[f"layers.{index}.bias"], activation)
+        for index, activation in enumerate(activations)
+    ]
+    standardizer = None
+    if "normalizer.mean" in arrays:
+        standardizer = Standardizer(arrays["normalizer.mean"], arrays["normalizer.scale"])
+    kind = DiscreteActions if "actions.choices" in arrays else ContinuousActions
+    return Policy(standardizer, layers, kind(*(arrays[f"actions.{name}"] for name in kind._fields)))

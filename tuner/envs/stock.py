@@ -22,7 +22,8 @@ def make_stock(env_id: str, gym_kwargs: Mapping[str, Any]) -> gym.Env[Any, Any]:
     if ":" in env_id and str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))  # for the module of `module:Env-v0`
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*is out of date")  # v4 is a deliberate choice
+        # v4 is a deliberate choice, and `check_env` refuses an id with no version.
+        warnings.filterwarnings("ignore", ".*(is out of date|Using the latest versioned)")
         return gym.make(env_id, **{"disable_env_checker": True, **gym_kwargs})
 
 

@@ -1,0 +1,46 @@
+import subprocess
+import sys
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    """No test sees the checkout's studies, or exports into its presets."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("TUNER_PRESETS", raising=False)
+
+
+@pytest.fixture
+def cli(capfd, monkeypatch):
+    """Runs `tuner ARGS` in this process, and checks its exit status."""
+    from tuner.cli import main
+
+    monkeypatch.setattr("signal.signal", lambda *args: None)
+
+    def run(*args, status=0):
+        capfd.readouterr()
+        monkeypatch.setattr(sys, "argv", ["tuner", *map(str, args)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        output = capfd.readouterr()
+        assert stop.value.code == status, output.err
+        return output
+
+    return run
+
+
+@pytest.fixture
+def python():
+    """Runs Python in a new process, and returns what it prints."""
+
+    def run(*args, **options):
+        done = subprocess.run([sys.executable, *args], capture_output=True, text=True, **options)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    return run

@@ -1,0 +1,69 @@
+"""What every vector environment promises, whatever is behind it."""
+
+import numpy as np
+import pytest
+
+from tuner.envs import StockEnv, make_env
+
+COUNT = 3
+
+
+@pytest.fixture(
+    params=[(make_env, "Hopper-v4"), (make_env, "Humanoid-v5"), (StockEnv, "Hopper-v4")],
+    ids=["batch", "loop", "gymnasium"],
+)
+def make(request):
+    build, env_id = request.param
+    return lambda **kwargs: build(env_id, kwargs, COUNT)
+
+
+def play(env, steps, seed=0):
+    random = np.random.default_rng(0)
+    first = env.reset(seed)
+    shape = (COUNT, *env.action_space.shape)
+    return first, [env.step(random.uniform(-0.4, 0.4, shape)) for _ in range(steps)]
+
+
+def test_shapes(make):
+    env = make()
+    first, [step] = play(env, 1)
+    assert env.count == COUNT
+    for observation in (first, step.observation, step.final_observation):
+        assert observation.shape == (COUNT, env.observation_size)
+    assert step.reward.shape == step.terminated.shape == step.truncated.shape == (COUNT,)
+    assert step.terminated.dtype == step.truncated.dtype == bool
+
+
+def test_the_seed_decides_everything(make):
+    env = make()
+    (first, steps), (_, again), (other, _) = (play(env, 60, seed) for seed in (1, 1, 2))
+    assert np.array_equal([s.observation for s in steps], [s.observation for s in again])
+    assert len({tuple(row) for row in (*first, *other)}) == 2 * COUNT
+
+
+def test_a_time_limit_truncates_and_resets_in_the_same_step(make):
+    _, steps = play(make(max_episode_steps=4), 9)
+    _, unlimited = play(make(), 4)
+    assert [bool(step.truncated.all()) for step in steps] == [0, 0, 0, 1, 0, 0, 0, 1, 0]
+    assert not any(step.terminated.any() for step in steps)
+    assert np.array_equal(steps[3].final_observation, unlimited[3].observation)
+    assert np.array_equal(steps[3].reward, unlimited[3].reward)
+    assert not np.allclose(steps[3].observation, steps[3].final_observation)
+
+
+def test_a_fall_resets_that_environment_alone(make):
+    first, steps = play(make(reset_noise_scale=0), 150)
+    assert any(0 < step.terminated.sum() < COUNT for step in steps)
+    for step in steps:
+        fell = step.terminated
+        assert np.allclose(step.observation[fell], first[fell])
+        assert np.array_equal(step.observation[~fell], step.final_observation[~fell])
+        assert (np.abs(step.final_observation - first).max(1) > 1e-3).all()
+
+
+def test_later_steps_leave_earlier_arrays_alone(make):
+    env = make(max_episode_steps=2)
+    _, [step] = play(env, 1)
+    kept = [array.copy() for array in step]
+    env.step(np.ones((COUNT, *env.action_space.shape)))
+    assert all(map(np.array_equal, step, kept))

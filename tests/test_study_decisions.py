@@ -1,0 +1,173 @@
+"""Sampling, pruning, confirmation, test and export, on scripted training."""
+
+import math
+
+import pytest
+from helpers import DEFAULT, hyperparams
+from scripted import scripted_study
+
+import presets
+from tuner import TrainingError, library
+from tuner.study.budget import Budget
+from tuner.study.export import export_preset
+from tuner.study.selection import difference_interval, finalist_count
+from tuner.study.status import describe
+
+BASELINE_CLIP = DEFAULT["hyperparams"]["agent_kwargs"]["clip_ratio"]
+
+
+def clip(agent, job):
+    return agent.clip_ratio
+
+
+def baseline_is_best(agent, job):
+    return -abs(agent.clip_ratio - BASELINE_CLIP)
+
+
+def test_the_search_closes_in_on_the_optimum():
+    record = scripted_study(
+        lambda agent, job: -abs(math.log(agent.actor_noise_std / 0.2)), 80
+    ).record
+    late = [trial.hyperparams["agent_kwargs"]["actor_noise_std"] for trial in record.trials[-20:]]
+    assert sum(0.15 < value < 0.27 for value in late) >= 12  # by chance, 6
+
+
+def test_the_sampler_learns_to_avoid_divergence():
+    record = scripted_study(lambda a, job: None if a.clip_ratio > 0.22 else a.clip_ratio, 80).record
+    assert describe(record)["trials"]["failed"] == 0
+    assert sum(trial.state == "diverged" for trial in record.trials[-30:]) < 15  # by chance, 18
+
+
+def test_the_worse_half_is_pruned_but_never_the_baseline_or_before_30_percent():
+    def baseline_is_worst(agent, job):
+        return 0 if agent.clip_ratio == BASELINE_CLIP else agent.clip_ratio
+
+    record = scripted_study(baseline_is_worst, 20).record
+    assert record.trials[0].hyperparams == DEFAULT["hyperparams"]
+    assert record.trials[0].state == "complete"
+    pruned = [trial for trial in record.trials if trial.state == "pruned"]
+    assert len(pruned) >= 4
+    assert {len(trial.progress.curve) for trial in pruned} <= {3, 6}
+    assert max(record.trials, key=lambda trial: trial.score).state == "complete"
+
+
+def test_a_lucky_seed_does_not_win():
+    jobs = []
+
+    def lucky_second_trial(agent, job):
+        jobs.append(job)
+        if job.hyperparams == jobs[min(1, len(jobs) - 1)].hyperparams and len(jobs) > 1:
+            return -5 if job.final else 100
+        return agent.clip_ratio
+
+    record = scripted_study(lucky_second_trial, 20).record
+    best = sorted(record.trials, key=lambda trial: -trial.score)
+    assert record.verdict.candidates == [0, 1, best[1].number]
+    assert describe(record)["winner"]["trial"] == best[1].number
+    assert describe(record)["winner"]["test_returns"] == pytest.approx([best[1].score] * 5)
+
+
+def test_a_finalist_that_diverges_in_confirmation_does_not_win():
+    seeds = []
+
+    def diverges_once(agent, job):
+        seeds.extend([job.seed] if job.final else [])
+        if agent.clip_ratio == BASELINE_CLIP:
+            return 0
+        return None if seeds and job.seed == seeds[0] else 1
+
+    assert describe(scripted_study(diverges_once, 3).record)["winner"]["trial"] == 0
+
+
+def test_a_study_in_which_everything_diverges_has_no_winner():
+    with pytest.raises(TrainingError, match="All 3 trials diverged"):
+        scripted_study(lambda agent, job: None, 3)
+
+
+def test_no_seed_serves_two_stages_and_each_test_has_new_ones():
+    first = scripted_study(clip, 6)
+    assert len(first.jobs) == 6 + 2 * 3 + 2 * 5
+    extended, follow_up = scripted_study(clip, 12), scripted_study(clip, 2, "follow-up")
+    assert sum(not job.final for job in extended.jobs) == 6
+    assert len({str(trial.hyperparams) for trial in extended.record.trials}) == 12
+
+    rounds = extended.record.rounds + follow_up.record.rounds
+    seeds = [trial.seed for trial in extended.record.trials] + rounds[0].confirm_seeds
+    seeds += [seed for round_ in rounds for seed in round_.test_seeds]
+    assert len(set(seeds)) == len(seeds) == 12 + 3 + 3 * 5
+
+
+def test_a_finished_study_trains_nothing():
+    first = scripted_study(clip, 4)
+    for trials in (4, 2):
+        again = scripted_study(clip, trials)
+        assert (again.jobs, again.key) == ([], first.key)
+        assert describe(again.record) == describe(first.record)
+
+
+def test_a_winning_baseline_is_tested_once():
+    study = scripted_study(baseline_is_best, 4)
+    status = describe(study.record)
+    assert status["winner"] == status["baseline"]
+    assert len(study.jobs) == 4 + 2 * 3 + 5
+
+
+def test_a_baseline_outside_the_space_is_kept_whole_and_pins_hold():
+    outside = hyperparams(gamma=0.5, actor_hidden_dims=[7], value_coeff=2).model_dump()
+    library.add("Toy-v0", DEFAULT | {"hyperparams": outside})
+    trials = scripted_study(clip, 14, pins={"learning_rate": 0.02}).record.trials
+    agents = [trial.hyperparams["agent_kwargs"] for trial in trials]
+    assert agents[0] == outside["agent_kwargs"] | {"learning_rate": 0.02}
+    assert {(agent["learning_rate"], agent["value_coeff"]) for agent in agents} == {(0.02, 2)}
+
+
+@pytest.mark.parametrize(
+    ("has_preset", "score", "options", "key"),
+    [
+        (False, clip, {}, "Toy-v0"),
+        (False, baseline_is_best, {"steps": 1000}, "Toy-v0"),
+        (False, clip, {"gym_kwargs": {"size": 2}}, "study"),
+        (True, clip, {}, "Toy-v0"),
+        (True, baseline_is_best, {}, "study"),
+        (True, clip, {"steps": 1000}, "study"),
+        (True, clip, {"pins": {"gamma": 0.5}}, "study"),
+        (True, clip, {"steps": 1000, "name": "Toy-v0"}, "ppo-Toy-v0"),
+        (True, clip, {"steps": 1000, "name": "default"}, "ppo-default"),
+    ],
+)
+def test_which_key_the_winner_takes(has_preset, score, options, key):
+    if has_preset:
+        library.add("Toy-v0", DEFAULT)
+    study = scripted_study(score, 6, **options)
+    winner = describe(study.record)["winner"]
+    assert study.key == key
+    assert presets.ppo_hyperparams[key] == winner["hyperparams"]
+    assert presets.provenance["ppo"][key]["test_returns"] == winner["test_returns"]
+    assert export_preset(study.record, force=True)[0] == "Toy-v0"
+
+
+def test_an_extended_study_replaces_its_own_preset():
+    scripted_study(clip, 2)
+    extended = scripted_study(clip, 15)
+    assert extended.key == "Toy-v0"
+    assert presets.provenance["ppo"]["Toy-v0"]["trial"] == extended.record.verdict.winner > 1
+
+
+def test_finalists_scale_with_the_trials():
+    assert [finalist_count(trials) for trials in (1, 10, 30, 100, 500, 9000)] == [1, 1, 2, 4, 8, 8]
+
+
+def test_a_timeout_sets_time_aside_and_drops_finalists():
+    record = scripted_study(clip, 40).record  # a run takes 10 s, and there are three finalists
+    assert Budget(99, 3, 5, 1, timeout=1000).seconds_to_search(record) == pytest.approx(736, abs=1)
+    for timeout, candidates in ((1000, 4), (200, 3), (10, 2)):
+        assert len(Budget(99, 3, 5, 1, timeout).affordable_candidates(record)) == candidates
+
+
+def test_the_interval():
+    # The means differ by 10 with a standard error of 1, and t at 8 degrees of freedom is 2.306.
+    interval = difference_interval([11, 12, 13, 14, 15], [1, 2, 3, 4, 5])
+    assert interval == pytest.approx((7.694, 12.306), abs=1e-3)
+    assert difference_interval([5, 5], [2, 2]) == (3, 3)
+    assert difference_interval([5, 5], [5, 5]) == (0, 0)
+    assert difference_interval([5], [2]) is difference_interval([5, None], [2, 3]) is None

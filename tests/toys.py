@@ -1,0 +1,112 @@
+"""Tiny environments with known answers, and jobs for the worker pool. Use as `toys:Name-v0`."""
+
+import os
+import signal
+import time
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+
+
+class Constant(gym.Env):
+    """Pays 1 a step, whatever is done. It ends after `lifetime` steps, or at the time limit."""
+
+    observation_space = Box(-1, 1, (1,))
+    action_space = Box(-1, 1, (1,))
+
+    def __init__(self, lifetime=None):
+        self.lifetime = lifetime
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.steps = 0
+        return np.ones(1, np.float32), {}
+
+    def step(self, action):
+        self.steps += 1
+        return np.ones(1, np.float32), 1.0, self.steps == self.lifetime, False, {}
+
+
+class Doorway(Constant):
+    """Starts at −1 or 1, and goes to 1. Only steps from 1 pay, and every episode lasts one step.
+
+    The value of −1 therefore comes wholly from bootstrapping on the final observation.
+    """
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.place = self.np_random.choice([-1.0, 1.0])
+        return np.float32([self.place]), {}
+
+    def step(self, action):
+        return np.ones(1, np.float32), float(self.place == 1), False, True, {}
+
+
+class Aim(gym.Env):
+    """One step, which pays minus the distance from the action to 14 + 4 × (observation − 100)."""
+
+    observation_space = Box(99, 101, (1,))
+    action_space = Box(10, 20, (1,))
+
+    def __init__(self, fault=None, pause=0.0):
+        self.fault, self.pause, self.steps = fault, pause, 0
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.observation = self.np_random.uniform(99.5, 100.5, 1).astype(np.float32)
+        return self.observation, {}
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        self.steps += 1
+        if self.pause:
+            time.sleep(self.pause)
+        reward = -float(abs(action - 14 - 4 * (self.observation - 100))[0])
+        if self.fault == "bug" and self.steps > 1:
+            raise ZeroDivisionError("a bug in the environment")
+        if self.fault == "nan" or (self.fault == "nan at the bounds" and action[0] in (10, 20)):
+            reward = np.nan
+        if self.fault == "chatter":
+            print("chatter")
+        return self.observation, reward, True, False, {}
+
+
+class Match(gym.Env):
+    """One step, which pays 1 for naming the hot entry of the observation. Actions start at 5."""
+
+    observation_space = Box(0, 1, (3,))
+    action_space = Discrete(3, start=5)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.hot = self.np_random.integers(3)
+        return np.eye(3, dtype=np.float32)[self.hot], {}
+
+    def step(self, action):
+        return np.zeros(3, np.float32), float(action == self.hot + 5), True, False, {}
+
+
+class Unbounded(Constant):
+    action_space = Box(-np.inf, np.inf, (1,))
+
+
+gym.register("Constant-v0", Constant, max_episode_steps=4)
+for toy in (Doorway, Aim, Match, Unbounded):
+    gym.register(f"{toy.__name__}-v0", toy)
+
+
+def count(job, report):
+    print("this must not reach the pool")
+    for number in range(job):
+        report(number)
+        time.sleep(0.01)
+    return os.getpid()
+
+
+def crash(job, report):
+    raise KeyError(job)
+
+
+def die(job, report):
+    os.kill(os.getpid(), signal.SIGKILL)

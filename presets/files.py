@@ -34,12 +34,11 @@ def path_of(folder: Path, algo: str, key: str) -> Path:
     return folder / algo / f"{'%2E' + name[1:] if name.startswith('.') else name}.json"
 
 
-def documents(algo: str, *, shipped_only: bool = False) -> dict[str, dict[str, Any]]:
+def documents(algo: str) -> dict[str, dict[str, Any]]:
     """The preset documents in use, by key. Each one's provenance names its file."""
-    folders = [SHIPPED, None if shipped_only else user_folder()]
     paths = {
         unquote(path.stem): path
-        for folder in filter(None, folders)
+        for folder in filter(None, [SHIPPED, user_folder()])
         for path in sorted((folder / algo).glob("[!.]*.json"))
     }
     return {key: as_document(read_json(path), path) for key, path in paths.items()}

@@ -30,7 +30,7 @@ class ScriptedPool:
         ticket, steps = len(self.jobs), job.hyperparams["runner_kwargs"]["total_steps"]
         value = self.score(SimpleNamespace(**job.hyperparams["agent_kwargs"]), job)
         if value is None:
-            self.events.append(Finished(ticket, Result(Progress(0, (), 0, 0), diverged="NaN")))
+            self.events.append(Finished(ticket, Result(Progress(), diverged="NaN")))
             return ticket
         curve = [Progress(steps * n // 10, (value,) * n, n, n) for n in (3, 6, 10)]
         self.events.extend(Reported(ticket, progress) for progress in curve)

@@ -19,6 +19,7 @@ SHARED_MISTAKES = [
     (["--env", "Hoper-v4"], "Did you mean: `Hopper`"),
     (["--env", "Hopper"], "Did you mean Hopper-v5?"),
     (["--env", "nowhere:Env-v0"], "No module named 'nowhere'"),
+    (["--env", "./mine.py:Env-v0"], "write my_env:Env-v0"),
     (["--env", "toys:Unbounded-v0"], "finite bounds"),
     (["--env", "FrozenLake-v1"], "needs a Box"),
     ([*HOPPER, "--env-arg", "ctrl_cost=1"], "ctrl_cost"),

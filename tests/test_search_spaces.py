@@ -74,4 +74,4 @@ def test_pins_hold_at_every_point(pins, data):
 
 def test_a_pin_that_part_of_the_space_cannot_take_is_refused():
     with pytest.raises(InputError, match="batch_count is 1024"):
-        ppo.BASE.pinned({"batch_count": 1024}, hyperparams(batch_count=1024))
+        ppo.BASE.pinned({"batch_count": 1024}, hyperparams(batch_count=1024, environment_count=64))

@@ -1,7 +1,9 @@
 """Sampling, pruning, confirmation, test and export, on scripted training."""
 
 import math
+from pathlib import Path
 
+import optuna
 import pytest
 from helpers import DEFAULT, hyperparams
 from scripted import scripted_study
@@ -132,6 +134,7 @@ def test_a_baseline_outside_the_space_is_kept_whole_and_pins_hold():
         (True, clip, {"steps": 1000}, "study"),
         (True, clip, {"pins": {"gamma": 0.5}}, "study"),
         (True, clip, {"steps": 1000, "name": "Toy-v0"}, "ppo-Toy-v0"),
+        (True, clip, {"steps": 1000, "name": "Walker2d-v4"}, "ppo-Walker2d-v4"),
         (True, clip, {"steps": 1000, "name": "default"}, "ppo-default"),
     ],
 )
@@ -151,6 +154,45 @@ def test_an_extended_study_replaces_its_own_preset():
     extended = scripted_study(clip, 15)
     assert extended.key == "Toy-v0"
     assert presets.provenance["ppo"]["Toy-v0"]["trial"] == extended.record.verdict.winner > 1
+
+
+def test_a_preset_that_was_edited_since_is_not_replaced():
+    scripted_study(clip, 2)
+    path = Path("presets/ppo/Toy-v0.json")
+    path.write_text(path.read_text().replace("1000000", "5000"))
+    assert scripted_study(clip, 2).key == "study"
+    assert presets.ppo_hyperparams["Toy-v0"]["runner_kwargs"]["total_steps"] == 5000
+    assert scripted_study(clip, 1, "next").record.definition.steps == 1_000_000
+
+
+def test_an_untested_export_as_baseline_gets_new_seeds_too():
+    first = scripted_study(clip, 3)
+    export_preset(first.record, trial=2, force=True)
+    later = scripted_study(clip, 3, "later")
+    assert not {job.seed for job in first.jobs} & {job.seed for job in later.jobs}
+
+
+def test_a_study_survives_what_other_programs_do_to_it():
+    before = describe(scripted_study(clip, 3).record)
+    old = optuna.load_study(study_name="study", storage="sqlite:///studies.db")
+    # The dashboard renames by copying the trials and the user attributes.
+    new = optuna.create_study(
+        study_name="new", storage="sqlite:///studies.db", direction="maximize"
+    )
+    new.add_trials(old.trials)
+    for key, value in old.user_attrs.items():
+        new.set_user_attr(key, value)
+    new.enqueue_trial({"gamma": 0.9})
+    assert describe(scripted_study(clip, 3, "new").record) == before | {"study": "new"}
+    assert scripted_study(clip, 5, "new").record.finished_count == 5
+
+
+def test_a_round_that_a_timeout_began_is_finished_and_then_the_search_goes_on():
+    record = scripted_study(clip, 3).record
+    record.rounds[0].requested, record.rounds[0].finished = 6, False
+    record.save_rounds()
+    rounds = scripted_study(clip, 6).record.rounds
+    assert [(round_.searched, round_.finished) for round_ in rounds] == [(3, True), (6, True)]
 
 
 def test_finalists_scale_with_the_trials():

@@ -68,6 +68,12 @@ def test_a_seed_repeats_and_another_does_not():
     assert first == again != other
 
 
+def test_a_run_shorter_than_a_minibatch_still_learns():
+    rates = [{"batch_count": 1, "learning_rate": rate} for rate in (1e-5, 1e-2)]
+    slow, fast = (tuner.train("toys:Aim-v0", steps=500, set=rate)["return"] for rate in rates)
+    assert slow != fast
+
+
 CHANGES = {
     "environment_count": 4,
     "num_steps_per_env": 16,

@@ -31,10 +31,11 @@ def write_whole(path: Path, content: bytes) -> None:
 
 
 def write_result(path: Path, text: str, *, overwrite: bool) -> None:
-    """Write a file that the user named."""
+    """Write a file that the user named, which may be a link or a device."""
     try:
-        if path.exists() and not overwrite and path.read_bytes() != text.encode():
+        if path.is_file() and not overwrite and path.read_bytes() != text.encode():
             raise InputError(f"{path} exists. Add --force to overwrite it.")
-        write_whole(path, text.encode())
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode())
     except OSError as error:
         raise InputError(f"Cannot write to {path}: {error.strerror}.") from None

@@ -20,16 +20,22 @@ class Preset(NamedTuple):
     provenance: dict[str, Any]
 
 
-def documents(algo: str, *, shipped_only: bool = False) -> dict[str, dict[str, Any]]:
+def documents(algo: str) -> dict[str, dict[str, Any]]:
     with _as_input_error():
-        return files.documents(algo, shipped_only=shipped_only)
+        return files.documents(algo)
 
 
-def preset_for(algo: str, env: str, *, shipped_only: bool = False) -> Preset:
+def preset_for(algo: str, env: str) -> Preset:
     """The user's preset for the environment, else the shipped one, else the default."""
     model_for(algo)
-    known = documents(algo, shipped_only=shipped_only)
+    known = documents(algo)
     return _parse(algo, known.get(env) or known["default"])
+
+
+def default_steps(algo: str) -> int:
+    """The shipped default's, which no export can replace: a short try-out must not shorten it."""
+    default = read_preset(algo, files.path_of(files.SHIPPED, algo, "default"))
+    return default.hyperparams.runner_kwargs.total_steps
 
 
 def read_preset(algo: str, path: Path) -> Preset:

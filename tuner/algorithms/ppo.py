@@ -146,7 +146,8 @@ class PPO:
 
     def shuffle(self, batch: Batch) -> list[Batch]:
         """One epoch's minibatches. A shortened rollout gives fewer of them, not smaller ones."""
-        total, size = batch.samples.shape[1], self.hyperparams.minibatch_size
+        size = min(self.hyperparams.minibatch_size, self.hyperparams.runner_kwargs.total_steps)
+        total = batch.samples.shape[1]
         count = min(self.agent.batch_count, total // size)
         order = torch.as_tensor(self.random.permutation(total)[: count * size], device=self.device)
         columns = (x[0].index_select(0, order).view(count, 1, size, x.shape[-1]) for x in batch)

@@ -72,6 +72,11 @@ def run(
     parts = [summary.study(result)]
     if (done := summary.finished_trials(result)) < trials:
         parts.append(f"The timeout ended the search at {done} trials. Run again to search on.")
+    if result["preset"] != env:
+        parts.append(
+            f"The key {env} is left as it was: a winner takes it only by beating that preset at "
+            "its own\nsettings, on the stock environment. `tuner export --force` takes it anyway."
+        )
     parts.append(summary.exported(result["algo"], result["preset"], result["preset_file"]))
     _print(result, as_json, "\n\n".join(parts))
 

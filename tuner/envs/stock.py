@@ -62,6 +62,9 @@ class StockEnv:
 
 def check_env(env_id: str, gym_kwargs: Mapping[str, Any]) -> None:
     """Raise an `InputError` unless the environment exists and our learners can train on it."""
+    module, colon, _ = env_id.rpartition(":")
+    if colon and not all(part.isidentifier() for part in module.split(".")):
+        raise InputError(f"{module!r} is not a module's name. For my_env.py, write my_env:Env-v0.")
     try:
         with make_stock(env_id, gym_kwargs) as env:
             _check_spaces(env_id, env)
@@ -106,4 +109,7 @@ def _unavailable(env_id: str, error: Exception) -> str:
         if closest in gym.registry and closest not in (successor, env_id):
             successor = f"{closest} or {successor}"
         return f"Gymnasium has retired {env_id}. Use {successor}."
-    return f"Cannot make the environment {env_id}: {error}"
+    message = f"Cannot make the environment {env_id}: {error}"
+    if isinstance(error, gym.error.NameNotFound) and ":" not in env_id:
+        message += f" If it is your own, register it in a module and use module:{env_id}."
+    return message

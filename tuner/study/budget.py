@@ -10,10 +10,12 @@ from tuner.errors import InputError
 from tuner.study.record import Record
 from tuner.study.results import FINISHED, Trial
 from tuner.study.selection import candidates, finalist_count
-from tuner.training.job import Progress
+from tuner.training.job import CURVE_POINTS, Progress
 
 MARGIN = 1.2
 """Time is set aside for confirmation and test to take this much longer than estimated."""
+FINAL_EVALUATION = 7
+"""Ten episodes in stock Gymnasium take about as long as this many points of a curve."""
 
 
 @dataclass(frozen=True)
@@ -72,12 +74,12 @@ class Budget:
         baseline, steps = record.baseline, record.definition.steps
         if self.timeout == math.inf or baseline is None or not _shows_pace(baseline):
             return
-        to_finish = 0.0
-        if baseline.state == "running":
-            to_finish = run_seconds(baseline.progress, steps) - baseline.progress.seconds
-        needed = to_finish + self.proof_seconds(record, [baseline])
+        run = run_seconds(baseline.progress, steps)
+        needed = MARGIN * self.proof_seconds(record, [baseline])
+        if baseline.state == "running":  # the rest of it, and one trial to compare it with
+            needed += max(run - baseline.progress.seconds, 0) + (run if self.workers == 1 else 0)
         if needed > self.seconds_left:
-            needed = MARGIN * (needed + self.timeout - self.seconds_left)
+            needed += self.timeout - self.seconds_left
             fitting = float(f"{steps * self.timeout / needed / 2:.1g}")
             raise self.too_short(record, f", which need about {needed:,.0f} s", f" {fitting:.0f}")
 
@@ -91,9 +93,9 @@ class Budget:
 
 
 def run_seconds(progress: Progress, steps: int) -> float:
-    """A whole run at this pace. Its final evaluation takes about as long as all the others."""
-    other = progress.seconds - progress.training_seconds
-    return progress.training_seconds * steps / max(progress.steps, 1) + 2 * other
+    """A whole run at this pace, with its final evaluation."""
+    still_to_train = progress.training_seconds * (steps / max(progress.steps, 1) - 1)
+    return progress.seconds + still_to_train + FINAL_EVALUATION * progress.evaluation_seconds
 
 
 def trial_seconds(record: Record) -> float:
@@ -107,6 +109,6 @@ def trial_seconds(record: Record) -> float:
 
 
 def _shows_pace(trial: Trial) -> bool:
-    return trial.state == "complete" or (
-        trial.state == "running" and trial.progress.training_seconds >= 1
-    )
+    progress = trial.progress
+    far_enough = progress.training_seconds >= 1 or len(progress.curve) == CURVE_POINTS
+    return far_enough and trial.state in ("running", "complete")

@@ -11,7 +11,7 @@ from filelock import Timeout
 from tuner import library
 from tuner.errors import InputError, TrainingError
 from tuner.study import selection
-from tuner.study.budget import Budget
+from tuner.study.budget import Budget, trial_seconds
 from tuner.study.definition import Definition
 from tuner.study.export import export_preset
 from tuner.study.record import Record
@@ -60,32 +60,36 @@ class Coordinator:
         self.pool, self.device, self.watcher = pool, device, watcher
 
     def is_finished(self) -> bool:
-        round_ = self._current_round()
+        round_ = self._round_for(self.budget.trials)
         return round_ is not None and round_.finished
 
     def run(self) -> None:
-        round_ = self._current_round()
-        if round_ is None:
-            self._search()
-            round_ = self._open_round()
-        if round_.winner is None:
-            self._confirm(round_)
-        self._test(round_)
+        record, budget = self.record, self.budget
+        if interrupted := self._round_for(budget.trials):
+            self._prove(interrupted)
+            if self.is_finished() or budget.seconds_to_search(record) < trial_seconds(record):
+                return
+        self._search()
+        self._prove(self._round_for(record.finished_count) or self._open_round())
 
-    def _current_round(self) -> Round | None:
-        """The latest round, unless the budget asks for more than it will have given."""
+    def _round_for(self, trials: int) -> Round | None:
+        """The latest round, if it does for this many trials and for the budget's seeds."""
         if not self.record.rounds:
             return None
         round_, budget = self.record.rounds[-1], self.budget
-        # A round that a timeout began early is seen to its end. After that, the search goes on.
-        trials = round_.searched if round_.finished else round_.requested
+        # A round that a timeout began early is seen to its end before the search goes on.
         enough = (
-            trials >= budget.trials
+            (round_.searched if round_.finished else round_.requested) >= trials
             and round_.searched == self.record.finished_count
             and len(round_.confirm_seeds) >= budget.confirm_seeds
             and len(round_.test_seeds) >= budget.test_seeds
         )
         return round_ if enough else None
+
+    def _prove(self, round_: Round) -> None:
+        if round_.winner is None:
+            self._confirm(round_)
+        self._test(round_)
 
     def _search(self) -> None:
         self.budget.check_timeout(self.record)

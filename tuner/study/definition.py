@@ -30,8 +30,8 @@ class Definition(BaseModel):
     steps_given: bool
     pins: dict[str, Any]
     baseline: dict[str, Any]
-    baseline_test_seeds: list[int]
-    """Those of the study that the baseline came from, if any."""
+    baseline_study: str
+    """The id of the study that the baseline came from, or empty."""
     space: Space
     versions: dict[str, str]
 
@@ -47,9 +47,8 @@ class Definition(BaseModel):
         gym_kwargs: dict[str, Any],
     ) -> Self:
         start = library.preset_for(algo, env)
-        shipped = library.preset_for(algo, env, shipped_only=True).hyperparams
         fixed = {
-            "total_steps": shipped.runner_kwargs.total_steps if steps is None else steps,
+            "total_steps": library.default_steps(algo) if steps is None else steps,
             "gym_kwargs": gym_kwargs,
         }
         baseline = start.hyperparams.with_values(pins | fixed)
@@ -68,7 +67,7 @@ class Definition(BaseModel):
             steps_given=steps is not None,
             pins=pins,
             baseline=baseline.model_dump(),
-            baseline_test_seeds=start.provenance.get("test_seeds", []),
+            baseline_study=str(start.provenance.get("study_id") or ""),
             space=space_for(algo, env).pinned(pins, baseline),
             versions={"learner": str(LEARNER_VERSION)}
             | {name: version(name) for name in libraries},
@@ -91,7 +90,7 @@ class Definition(BaseModel):
         A baseline that an earlier study chose gets none of the seeds that it was chosen on.
         """
         place = STAGES.index(stage)
-        entropy = [self.seed, *self.baseline_test_seeds]
+        entropy = [self.seed, *self.baseline_study.encode()]
         sequence = np.random.SeedSequence(entropy, spawn_key=(place, *index))
         return int(sequence.generate_state(1)[0]) // 8 * len(STAGES) + place
 

@@ -1,5 +1,6 @@
 """Turning a study's winner, or any trial, into a preset."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -39,17 +40,17 @@ def preset_document(record: Record, trial: int | None = None) -> dict[str, Any]:
             "test_returns": status["winner"]["test_returns"],
             "baseline_test_returns": status["baseline"]["test_returns"],
         }
-    elif not 0 <= trial < len(record.trials):
+    elif not 0 <= trial < len(record.trials) or record.trials[trial].state == "foreign":
         raise InputError(
-            f"The study {record.name} has no trial {trial}: it has {len(record.trials)}, "
-            "numbered from 0."
+            f"The study {record.name} has no trial {trial} of tuner's. Its last is "
+            f"{len(record.trials) - 1}."
         )
     return {
         "format_version": FORMAT_VERSION,
         "algo": definition.algo,
         "env": definition.env,
         "hyperparams": record.trials[trial].hyperparams,
-        "provenance": provenance,
+        "provenance": provenance | {"search_seed": record.trials[trial].seed},
     }
 
 
@@ -63,8 +64,8 @@ def export_preset(
         key = env
     else:
         key = record.name if trial is None else f"{record.name}-trial-{trial}"
-        if key in ("default", env) or known.get(key, {}).get("env") == key:
-            key = f"{record.definition.algo}-{key}"  # a study named like an environment
+        if key in ("default", env) or re.fullmatch(r"[A-Z]\w*-v\d+", key):
+            key = f"{record.definition.algo}-{key}"  # or it would pass for an environment's own
     return key, library.add(key, document)
 
 
@@ -78,5 +79,6 @@ def _earns_env_key(record: Record, present: dict[str, Any] | None) -> bool:
         return True
     if present["provenance"].get("study_id") == definition.id:
         # An earlier winner of this study competes again in each of its later confirmations.
-        return bool(present["provenance"].get("tested"))
+        winners = [record.trials[r.winner] for r in record.rounds if r.winner is not None]
+        return any(present["hyperparams"] == winner.hyperparams for winner in winners)
     return present["hyperparams"] == definition.baseline and verdict.winner != verdict.candidates[0]

@@ -1,7 +1,8 @@
 """A study as it is stored. Everything is read once, and every change is written through.
 
 The Optuna study holds the search trials alone, laid out for people to read in optuna-dashboard.
-The definition, rounds and runs are system attributes of that study.
+The definition, rounds and runs are its user attributes: the dashboard's rename would drop system
+attributes.
 """
 
 import json
@@ -35,7 +36,7 @@ class Record:
     def __init__(self, database: BaseStorage, name: str) -> None:
         self.name, self._database = name, database
         self._id = database.get_study_id_from_name(name)
-        stored = database.get_study_system_attrs(self._id)
+        stored = database.get_study_user_attrs(self._id)
         if (version := stored[DEFINITION]["format_version"]) != FORMAT_VERSION:
             raise InputError(
                 f"The study {name} has format version {version!r}, and this tuner reads version "
@@ -50,7 +51,7 @@ class Record:
     @staticmethod
     def names(database: BaseStorage) -> list[str]:
         """The studies that tuner made."""
-        return [s.study_name for s in database.get_all_studies() if DEFINITION in s.system_attrs]
+        return [s.study_name for s in database.get_all_studies() if DEFINITION in s.user_attrs]
 
     @classmethod
     def find(cls, database: BaseStorage, name: str | None) -> Self:
@@ -81,7 +82,7 @@ class Record:
             database.delete_study(study_id)  # its creation was cut short
 
         study_id = database.create_new_study([StudyDirection.MAXIMIZE], name)
-        database.set_study_system_attr(study_id, DEFINITION, definition.model_dump())
+        database.set_study_user_attr(study_id, DEFINITION, definition.model_dump())
         for key in ("env", "algo", "steps", "pins", "gym_kwargs"):
             database.set_study_user_attr(study_id, key, getattr(definition, key))
         return cls(database, name)
@@ -131,10 +132,10 @@ class Record:
     def set_state(self, trial: Trial, state: State, reason: str | None = None) -> None:
         trial_id, progress = self._trial_id(trial), trial.progress
         if state in ("waiting", "running"):
-            trial.progress = Progress(0, (), 0.0, 0.0)
+            trial.progress = Progress()
         else:
             cost = {name: value for name, value in asdict(progress).items() if name != "curve"}
-            outcome = {"state": state, "reason": reason, **cost}
+            outcome = {"state": state, "reason": reason, "cost": cost}
             self._database.set_trial_user_attr(trial_id, "outcome", outcome)
         values = [trial.score] if state in ("complete", "pruned") else None
         self._database.set_trial_state_values(trial_id, _STATES[state], values)
@@ -153,29 +154,26 @@ class Record:
                 trial.state = "waiting"
 
     def add_run(self, run: Run) -> None:
-        self._database.set_study_system_attr(self._id, f"{RUN}{run.trial}:{run.seed}", asdict(run))
+        self._database.set_study_user_attr(self._id, f"{RUN}{run.trial}:{run.seed}", asdict(run))
         self.runs[run.trial, run.seed] = run
 
     def save_rounds(self) -> None:
-        self._database.set_study_system_attr(self._id, ROUNDS, [asdict(r) for r in self.rounds])
+        self._database.set_study_user_attr(self._id, ROUNDS, [asdict(r) for r in self.rounds])
 
     def _trial_id(self, trial: Trial) -> int:
         return self._database.get_trial_id_from_study_id_trial_number(self._id, trial.number)
 
 
 def _read_trial(stored: FrozenTrial) -> Trial:
+    if POINT not in stored.system_attrs:
+        return Trial(stored.number, {}, 0, None, state="foreign")
     attrs = stored.user_attrs
     outcome = attrs.get("outcome", {})
     state = next(name for name, theirs in _STATES.items() if theirs == stored.state)
     if state == "pruned" and outcome.get("state") == "diverged":
         state = "diverged"
     curve = tuple(value for _, value in sorted(stored.intermediate_values.items()))
-    progress = Progress(
-        outcome.get("steps", 0),
-        curve,
-        outcome.get("seconds", 0),
-        outcome.get("training_seconds", 0),
-    )
+    progress = Progress(curve=curve, **outcome.get("cost", {}))
     point = stored.system_attrs[POINT]
     return Trial(
         stored.number,

@@ -6,9 +6,17 @@ from typing import Any, Literal, TypeAlias
 
 from tuner.training.job import Progress
 
-State: TypeAlias = Literal["waiting", "running", "complete", "pruned", "diverged", "failed"]
+State: TypeAlias = Literal[
+    "waiting",  # interrupted, and will run again
+    "running",
+    "complete",
+    "pruned",
+    "diverged",
+    "failed",
+    "foreign",  # added by another program, and ignored
+]
 FINISHED: tuple[State, ...] = ("complete", "pruned", "diverged")
-"""The states that count towards `--trials`. A waiting trial was interrupted, and runs again."""
+"""The states that count towards `--trials`."""
 
 SCORED_POINTS = 3
 
@@ -24,7 +32,7 @@ class Trial:
     """Its coordinates in the space. None for a baseline that lies outside."""
     is_baseline: bool = False
     state: State = "running"
-    progress: Progress = field(default_factory=lambda: Progress(0, (), 0.0, 0.0))
+    progress: Progress = field(default_factory=Progress)
 
     @property
     def name(self) -> str:

@@ -64,7 +64,7 @@ class Retraining(Stage[RunKey]):
         if self._budget.seconds_left <= 0 and (self._queue or self._running):
             raise InputError(
                 f"The timeout came before the {self._name} stage could finish. Run the same "
-                "command to finish it. Smaller --steps would leave more time."
+                "command to finish it."
             )
         return False
 

@@ -27,12 +27,14 @@ class Job:
 
 @dataclass(frozen=True)
 class Progress:
-    steps: int
-    curve: tuple[float, ...]
+    steps: int = 0
+    curve: tuple[float, ...] = ()
     """The return at each evaluation so far."""
-    seconds: float
-    training_seconds: float
+    seconds: float = 0.0
+    training_seconds: float = 0.0
     """The part of `seconds` that went into collecting and learning."""
+    evaluation_seconds: float = 0.0
+    """What the latest point of the curve took."""
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ def run(job: Job, report: Callable[[Progress], None] = lambda progress: None) ->
         2**63, size=CURVE_POINTS
     )
     curve: list[float] = []
-    training_seconds, reported = 0.0, -math.inf
+    training_seconds, evaluation_seconds, reported = 0.0, 0.0, -math.inf
 
     with lean_mujoco(), _one_thread(), ExitStack() as envs:
         env = envs.enter_context(closing(make_env(job.env, gym_kwargs, count, threads=job.threads)))
@@ -39,7 +39,8 @@ def run(job: Job, report: Callable[[Progress], None] = lambda progress: None) ->
         learner = LEARNERS[job.algo](hyperparams, env, job.seed, torch.device(job.device))
 
         def progress() -> Progress:
-            return Progress(learner.steps, tuple(curve), perf_counter() - started, training_seconds)
+            seconds = perf_counter() - started, training_seconds, evaluation_seconds
+            return Progress(learner.steps, tuple(curve), *seconds)
 
         try:
             while learner.steps < total_steps:
@@ -50,8 +51,10 @@ def run(job: Job, report: Callable[[Progress], None] = lambda progress: None) ->
                 # One long rollout can pass several evaluation points. They share its policy.
                 due = min(learner.steps * CURVE_POINTS // total_steps, CURVE_POINTS) - len(curve)
                 if due:
+                    before = perf_counter()
                     returns = play(learner.policy(), curve_env, int(curve_seeds[len(curve)]))
                     curve += [fmean(returns)] * due
+                    evaluation_seconds = perf_counter() - before
                 if due or perf_counter() - reported > REPORT_SECONDS:
                     report(progress())
                     reported = perf_counter()

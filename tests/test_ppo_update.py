@@ -21,10 +21,13 @@ GPU = pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason=
 
 def learner_and_batch(env_id="Hopper-v4", device="cpu", **changes):
     config = hyperparams(**{"environment_count": 4, "num_steps_per_env": 32} | changes)
-    ppo = PPO(config, make_env(env_id, {}, 4), 0, torch.device(device))
+    env = make_env(env_id, {}, 4)
+    ppo = PPO(config, env, 0, torch.device(device))
+    ppo.normalizer.update(
+        torch.linspace(-1, 2, 2 * env.observation_size, device=device).view(2, -1)
+    )
     noise = ppo.distribution.noise(ppo.random, (32, 4, ppo.action_size))
     rollout = ppo.collector.collect(ppo.policy(), noise)
-    ppo.normalizer.update(rollout.observations)
     return ppo, ppo.prepare(rollout)
 
 
@@ -104,16 +107,20 @@ def test_updates_match_autograd(env_id, changes, device):
     assert plain.clipped == {"ratio", "value"}
 
 
-def test_members_are_separate_networks():
-    mlp = MLP([3, 5, 2], ["tanh", "linear"], 1.0, torch.Generator().manual_seed(0), members=2)
+@pytest.mark.parametrize("activation", PLAIN)
+@pytest.mark.parametrize(("members", "width"), [(2, 5), (1, 256)], ids=["members", "large"])
+def test_a_network_matches_autograd(activation, members, width):
+    generator = torch.Generator().manual_seed(0)
+    mlp = MLP([3, width, width, 2], [activation] * 2 + ["linear"], 1.0, generator, members)
     leaves = {p: p.value.clone().requires_grad_() for p in mlp.parameters}
-    x = torch.linspace(-2, 2, 12).view(1, 4, 3).expand(2, 4, 3)
+    x = torch.randn(members, 128, 3, generator=generator)
     outputs = mlp(x)
     mlp.backward(torch.ones_like(outputs))
-    plain_forward(mlp, leaves, x).sum().backward()
-    assert not torch.allclose(outputs[0], outputs[1])
+    expected = plain_forward(mlp, leaves, x)
+    expected.sum().backward()
+    torch.testing.assert_close(outputs, expected)
     for ours, theirs in leaves.items():
-        torch.testing.assert_close(ours.grad, theirs.grad)
+        torch.testing.assert_close(ours.grad, theirs.grad, rtol=1e-4, atol=1e-4)
 
 
 @pytest.mark.parametrize("activation", PLAIN)

@@ -20,7 +20,7 @@ def column(*values, dtype=torch.float32):
 
 def rollout(rewards, terminated, ended):
     flags = (column(*flag, dtype=torch.bool) for flag in (terminated, ended))
-    return Rollout(None, None, column(*rewards), None, *flags)
+    return Rollout(None, None, None, column(*rewards), None, *flags)
 
 
 def test_advantages_by_hand():

@@ -74,7 +74,7 @@ class PPO:
         self.critic = MLP(critic_sizes, agent.critic_activations, 1.0, generator)
         self.normalizer = Normalizer(env.observation_size, device)
         self.scale_rewards = RewardScaler(env.count, agent.gamma, device)
-        self.unseen_observations: Tensor | None = None
+        self.last_observations: Tensor | None = None
 
         rate = agent.learning_rate
         if agent.schedule == "adaptive":
@@ -97,14 +97,15 @@ class PPO:
             remaining = 1 - self.steps / runner.total_steps
             self.optimizer.rate.fill_(self.agent.learning_rate * remaining)
         # The statistics move only here, so that one policy acts, learns and is evaluated.
-        if self.unseen_observations is not None:
-            self.normalizer.update(self.unseen_observations)
+        if self.last_observations is not None:
+            self.normalizer.update(self.last_observations)
 
         length = min(runner.num_steps_per_env, math.ceil((runner.total_steps - self.steps) / count))
         noise = self.distribution.noise(self.random, (length, count, self.action_size))
         rollout = self.collector.collect(self.policy(), noise)
         self.steps += length * count
-        self.unseen_observations = rollout.observations
+        if self.agent.actor_input_normalization or self.agent.critic_input_normalization:
+            self.last_observations = rollout.observations
 
         batch = self.prepare(rollout)
         for _ in range(self.agent.epoch_count):
@@ -122,16 +123,19 @@ class PPO:
 
         actor_inputs = flat(rollout.observations, normalize=agent.actor_input_normalization)
         critic_inputs = flat(rollout.observations, normalize=agent.critic_input_normalization)
-        next_inputs = flat(rollout.next_observations, normalize=agent.critic_input_normalization)
         values = self.critic(critic_inputs).view_as(rollout.rewards)
-        next_values = self.critic(next_inputs).view_as(rollout.rewards)
+        # A next observation is the next step's own, except at an episode's or the rollout's end.
+        next_values, unseen = values.roll(-1, 0), (rollout.ended & ~rollout.terminated)[..., 0]
+        unseen[-1] = True
+        last = flat(rollout.next_observations[unseen], normalize=agent.critic_input_normalization)
+        next_values[unseen] = self.critic(last)[0]
         if agent.reward_normalization:
             rollout = rollout._replace(rewards=self.scale_rewards(rollout))
         advantages = generalized_advantages(
             rollout, values, next_values, agent.gamma, agent.gae_lambda
         )
 
-        outputs, samples = self.actor(actor_inputs), flat(rollout.samples)
+        outputs, samples = flat(rollout.outputs), flat(rollout.samples)
         self.distribution.remember()
         return Batch(
             actor_inputs,

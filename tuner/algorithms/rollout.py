@@ -16,8 +16,10 @@ class Rollout(NamedTuple):
     """Transitions, (T, N, ·) each. None crosses a reset."""
 
     observations: Tensor
+    outputs: Tensor
+    """The actor's."""
     samples: Tensor
-    """The actor's outputs plus noise, before they were turned into actions."""
+    """The outputs plus noise, before they were turned into actions."""
     rewards: Tensor
     next_observations: Tensor
     terminated: Tensor
@@ -37,20 +39,20 @@ class Collector:
         shape = noise.shape[:2]
         observations = np.empty((*shape, self._env.observation_size), np.float32)
         next_observations = np.empty_like(observations)
-        samples = noise.copy()
+        outputs = np.empty_like(noise)
         rewards = np.empty(shape, np.float32)
         terminated, truncated = np.empty(shape, bool), np.empty(shape, bool)
 
-        for t, (observation, sample) in enumerate(zip(observations, samples, strict=True)):
+        for t, observation in enumerate(observations):
             observation[:] = self._observation
-            sample += policy.outputs(observation)
-            step = self._env.step(policy.to_actions(sample))
+            outputs[t] = output = policy.outputs(observation)
+            step = self._env.step(policy.to_actions(output + noise[t]))
             self._observation, rewards[t], terminated[t], truncated[t], next_observations[t] = step
 
         if not (np.isfinite(next_observations).all() and np.isfinite(rewards).all()):
             raise Diverged("the environment gave an observation or reward that is not finite")
-        columns: list[NDArray[Any]] = [observations, samples, rewards, next_observations]
-        columns += [terminated, terminated | truncated]
+        columns: list[NDArray[Any]] = [observations, outputs, outputs + noise, rewards]
+        columns += [next_observations, terminated, terminated | truncated]
         # A copy has torch's alignment every time. MKL's rounding depends on it.
         return Rollout(*(torch.tensor(np.atleast_3d(c), device=self._device) for c in columns))
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tuner.envs.physics import make_physics
+from tuner.envs.streamline import streamlined
 from tuner.envs.tasks import Task
 from tuner.envs.vector import Step
 
@@ -19,8 +20,9 @@ class DirectEnv:
         self.observation_size: int = stock.observation_space.shape[0]
         self.action_space = stock.action_space
         self._task = task
-        self._model, frame_skip = stock.unwrapped.model, stock.unwrapped.frame_skip
-        self._physics = make_physics(self._model, frame_skip, task.fields, count, threads)
+        env = stock.unwrapped
+        self._model = streamlined(env.fullpath) if task.can_streamline else env.model
+        self._physics = make_physics(self._model, env.frame_skip, task.fields, count, threads)
         self._time_limit = stock.spec.max_episode_steps or math.inf
         self._elapsed = np.zeros(count, np.int64)
 

@@ -12,13 +12,6 @@ import numpy as np
 from mujoco.batch import Batch
 from numpy.typing import NDArray
 
-# Work that these tasks never use. Skipping it leaves their trajectories the same to the bit.
-# That is not so for Humanoid, which never runs on the batch.
-_UNUSED_FEATURES = int(
-    mujoco.mjtDisableBit.mjDSBL_ISLAND
-    | mujoco.mjtDisableBit.mjDSBL_MIDPHASE
-    | mujoco.mjtDisableBit.mjDSBL_SENSOR
-)
 _SIMULATIONS_PER_THREAD = 4
 
 
@@ -47,8 +40,6 @@ class BatchPhysics:
     def __init__(
         self, model: Any, frame_skip: int, fields: Collection[str], count: int, threads: int
     ) -> None:
-        model = copy.copy(model)
-        model.opt.disableflags |= _UNUSED_FEATURES
         threads = max(1, min(threads, count // _SIMULATIONS_PER_THREAD))
         self._batch = Batch(model, count, threads)
         self._frame_skip = frame_skip

@@ -24,6 +24,7 @@ class Task:
     position_coordinates: ClassVar[int] = 1
     """How many leading entries of qpos are the position that observations may exclude."""
     gaussian_reset_velocity: ClassVar[bool] = False
+    can_streamline: ClassVar[bool] = True
 
     def __init__(self, env: Any, version: int, args: SimpleNamespace, xp: ModuleType) -> None:
         """`env` is Gymnasium's, unwrapped, and `args` are its constructor's arguments."""
@@ -145,6 +146,7 @@ class Ant(UprightTask):
 
 class Humanoid(UprightTask):
     position_coordinates = 2
+    can_streamline = False  # its solver's result depends on islands and on the order of contacts
 
     # The observed fields, with how many leading rows v5 drops from each for being always zero.
     _SENSED: ClassVar = {"cinert": 1, "cvel": 1, "qfrc_actuator": 6, "cfrc_ext": 1}
@@ -202,7 +204,7 @@ def task_for(env: gym.Env[Any, Any], xp: ModuleType = np) -> Task | None:
         for name, parameter in inspect.signature(kind).parameters.items()
         if parameter.default is not parameter.empty
     }
-    # Another model might need the features that the batch switches off.
+    # Another model might need what streamlining takes away.
     if not spec.kwargs.keys() <= defaults.keys() - {"xml_file"}:
         return None
     task, version = _TASKS[kind.__module__]

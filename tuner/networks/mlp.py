@@ -10,6 +10,7 @@ from torch import Tensor
 
 from tuner.networks.optimizer import Parameter
 from tuner.networks.policy import Layer
+from tuner.networks.products import ONEDNN_ACTIVATIONS, onednn_product, product, suits_onednn
 
 aten = torch.ops.aten
 _ONE = torch.ones(())  # a Python number would be wrapped in a new tensor on every call
@@ -39,6 +40,14 @@ ACTIVATIONS = {
 }
 
 
+def _layer(x: Tensor, weight: Tensor, bias: Tensor, activation: str) -> Tensor:
+    if not suits_onednn(x, weight):
+        return ACTIVATIONS[activation].forward(torch.baddbmm(bias, x, weight))
+    if activation in ONEDNN_ACTIVATIONS:
+        return onednn_product(x, weight, bias, then=ONEDNN_ACTIVATIONS[activation])
+    return ACTIVATIONS[activation].forward(onednn_product(x, weight, bias))
+
+
 class MLP:
     """M networks of one shape, evaluated together: (M, B, sizes[0]) to (M, B, sizes[-1]).
 
@@ -61,14 +70,13 @@ class MLP:
             gain = output_gain if weight is self.weights[-1] else math.sqrt(2)
             for member in weight.value:
                 torch.nn.init.orthogonal_(member, gain, generator)
-        functions = [ACTIVATIONS[name] for name in activations]
-        self._layers = list(zip(self.weights, self.biases, functions, strict=True))
+        self._layers = list(zip(self.weights, self.biases, activations, strict=True))
         self._trace: list[Tensor] = []
 
     def __call__(self, x: Tensor) -> Tensor:
         self._trace = [x]
         for weight, bias, activation in self._layers:
-            x = activation.forward(torch.baddbmm(bias.value, x, weight.value))
+            x = _layer(x, weight.value, bias.value, activation)
             self._trace.append(x)
         return x
 
@@ -76,11 +84,11 @@ class MLP:
         """Write every parameter's gradient, given the gradient at the latest call's output."""
         for index in reversed(range(len(self._layers))):
             weight, bias, activation = self._layers[index]
-            grad = activation.backward(grad, self._trace[index + 1])
-            torch.bmm(self._trace[index].mT, grad, out=weight.grad)
+            grad = ACTIVATIONS[activation].backward(grad, self._trace[index + 1])
+            product(self._trace[index].mT, grad, out=weight.grad)
             torch.sum(grad, 1, keepdim=True, out=bias.grad)
             if index:
-                grad = torch.bmm(grad, weight.value.mT)
+                grad = product(grad, weight.value.mT)
 
     def snapshot(self, member: int = 0) -> list[Layer]:
         """One member's layers, copied to NumPy."""

@@ -89,10 +89,8 @@ class PPO:
     @torch.inference_mode()
     def advance(self) -> None:
         """One rollout, shortened if the run ends first, and the epochs on it."""
-        runner, count = (
-            self.hyperparams.runner_kwargs,
-            self.hyperparams.env_kwargs.environment_count,
-        )
+        runner = self.hyperparams.runner_kwargs
+        count = self.hyperparams.env_kwargs.environment_count
         if self.agent.schedule == "linear":
             remaining = 1 - self.steps / runner.total_steps
             self.optimizer.rate.fill_(self.agent.learning_rate * remaining)

@@ -37,13 +37,14 @@ class Budget:
 
     def proof_seconds(self, record: Record, trials: Sequence[Trial]) -> float:
         """Confirming `trials`, the baseline first, and testing if the slowest of the rest wins."""
+        if not trials:
+            return 0.0
         costs = [run_seconds(trial.progress, record.definition.steps) for trial in trials]
         if len(costs) < 2:  # a finalist is yet to come
             costs *= 2
-        tested = costs[:1] + sorted(costs[1:])[-1:]
-        return self.wall_seconds(costs * self.confirm_seeds) + self.wall_seconds(
-            tested * self.test_seeds
-        )
+        confirm = costs * self.confirm_seeds
+        test = [costs[0], max(costs[1:])] * self.test_seeds
+        return self.wall_seconds(confirm) + self.wall_seconds(test)
 
     def seconds_to_search(self, record: Record) -> float:
         """The time until the search must give way to confirmation and test."""
@@ -79,16 +80,19 @@ class Budget:
         if baseline.state == "running":  # the rest of it, and one trial to compare it with
             needed += max(run - baseline.progress.seconds, 0) + (run if self.workers == 1 else 0)
         if needed > self.seconds_left:
-            needed += self.timeout - self.seconds_left
-            fitting = float(f"{steps * self.timeout / needed / 2:.1g}")
-            raise self.too_short(record, f", which need about {needed:,.0f} s", f" {fitting:.0f}")
+            raise self.too_short(record, needed + self.timeout - self.seconds_left)
 
-    def too_short(self, record: Record, need: str = "", steps: str = "") -> InputError:
-        renamed = " and a new --study" if record.finished_count else ""
+    def too_short(self, record: Record, needed: float | None = None) -> InputError:
+        steps, estimate, advice = record.definition.steps, "", "smaller --steps"
+        if needed:
+            estimate = f", which need about {needed:,.0f} s"
+            roomy = float(f"{steps * self.timeout / needed / 2:.1g}")
+            advice += f" (about {roomy:.0f})"
+        if record.finished_count:
+            advice += " and a new --study"
         return InputError(
             f"A timeout of {self.timeout:g} s is too short for search, confirmation and test at "
-            f"{record.definition.steps:,} steps{need}. Run again with a longer --timeout, or with "
-            f"smaller --steps{steps and f' (about{steps})'}{renamed}."
+            f"{steps:,} steps{estimate}. Run again with a longer --timeout, or with {advice}."
         )
 
 

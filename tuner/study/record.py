@@ -145,10 +145,7 @@ class Record:
         """They run again later under the same number and seed, so they leave no gap."""
         # The storage is asked, since an interruption may have come between a write and its echo.
         for stored in self._database.get_all_trials(self._id, states=[TrialState.RUNNING]):
-            trial_id = self._database.get_trial_id_from_study_id_trial_number(
-                self._id, stored.number
-            )
-            self._database.set_trial_state_values(trial_id, TrialState.WAITING)
+            self._database.set_trial_state_values(self._trial_id(stored), TrialState.WAITING)
         for trial in self.trials:
             if trial.state == "running":
                 trial.state = "waiting"
@@ -160,7 +157,7 @@ class Record:
     def save_rounds(self) -> None:
         self._database.set_study_user_attr(self._id, ROUNDS, [asdict(r) for r in self.rounds])
 
-    def _trial_id(self, trial: Trial) -> int:
+    def _trial_id(self, trial: Trial | FrozenTrial) -> int:
         return self._database.get_trial_id_from_study_id_trial_number(self._id, trial.number)
 
 

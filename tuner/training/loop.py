@@ -27,9 +27,8 @@ def run(job: Job, report: Callable[[Progress], None] = lambda progress: None) ->
     hyperparams = model_for(job.algo).parse(job.hyperparams)
     count, gym_kwargs = hyperparams.env_kwargs.environment_count, hyperparams.env_kwargs.gym_kwargs
     total_steps = hyperparams.runner_kwargs.total_steps
-    curve_seeds = np.random.default_rng([job.seed, CURVE_EPISODES]).integers(
-        2**63, size=CURVE_POINTS
-    )
+    curve_random = np.random.default_rng([job.seed, CURVE_EPISODES])
+    curve_seeds = curve_random.integers(2**63, size=CURVE_POINTS)
     curve: list[float] = []
     training_seconds, evaluation_seconds, reported = 0.0, 0.0, -math.inf
 

@@ -42,11 +42,12 @@ def rows(run_flags: list[str]) -> Iterator[list[str]]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--env", default="HalfCheetah-v4")
-    parser.add_argument("--trials", default="10")
+    parser.add_argument("--trials", default="6")
     parser.add_argument("--steps", default="1000000")
-    flags = [
-        part for key, value in vars(parser.parse_args()).items() for part in (f"--{key}", value)
-    ]
+    parser.add_argument("--confirm-seeds", default="2")
+    parser.add_argument("--test-seeds", default="2")
+    options = vars(parser.parse_args())
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
     print_machine("optuna")
     headings = ["workers", "steps trained", "time", "steps per second, against one worker"]
     print_table([*headings, "evaluation", "bookkeeping and idle", "peak memory"], rows(flags))

@@ -1,6 +1,7 @@
 import copy
 import json
 import pickle
+import re
 from pathlib import Path
 
 import pytest
@@ -126,7 +127,7 @@ def test_a_file_as_people_save_it(content):
         ("[]", "not a preset"),
         (TEXT.replace('"format_version": 1', '"format_version": 2'), "Upgrade tuner"),
         (TEXT.replace('"gamma"', '"gama"'), "Did you mean gamma"),
-        (TEXT.replace('"gamma": 0.99,', ""), "lacks gamma"),
+        (re.sub('"gamma": .*', "", TEXT), "lacks gamma"),
         (TEXT.replace('"gamma"', '"gamma": 0.5, "gamma"'), "twice"),
         (TEXT.replace('"ppo"', '"sac"'), "is for sac"),
         ("[" * 100_000, "nested"),

@@ -147,7 +147,7 @@ def test_the_dashboard_shows_preset_names_and_readable_values(hopper):
         trials = eventually(fetch)["trials"]
     shown = {param["name"]: param["param_external_value"] for param in trials[0]["params"]}
     assert len(trials) == 6
-    assert shown.items() >= {"gamma": "0.99", "actor_hidden_dims": "[64, 64]"}.items()
+    assert shown.items() >= {"gamma": "0.993", "actor_hidden_dims": "[64, 64]"}.items()
 
 
 @pytest.mark.parametrize(

@@ -110,9 +110,10 @@ TEXT = json.dumps(document(learning_rate=0.0003), indent=2)
         TEXT.encode("utf-16"),
         TEXT.replace("\n", "\r\n\r\n").encode(),
         TEXT.replace("0.0003", '"3e-4"').replace("1000000", "1e6").replace("tanh", "Tanh").encode(),
+        TEXT.replace('"format_version": 1', '"format_version": "1"').encode(),
         json.dumps(json.loads(TEXT)["hyperparams"]).encode(),
     ],
-    ids=["bom", "utf-16", "crlf", "as typed", "sections only"],
+    ids=["bom", "utf-16", "crlf", "as typed", "quoted version", "sections only"],
 )
 def test_a_file_as_people_save_it(content):
     Path("preset.json").write_bytes(content)

@@ -11,11 +11,12 @@ follows a study in the same program sees the study's result.
 from presets.files import PresetError, documents
 from presets.frozen import FrozenDict, freeze
 
-__all__ = ["PresetError", "ppo_hyperparams", "provenance"]
+__all__ = ["PresetError", "ppo_hyperparams", "provenance", "sac_hyperparams"]
 
-_ALGORITHMS = ("ppo",)
+_ALGORITHMS = ("ppo", "sac")
 
 ppo_hyperparams: FrozenDict
+sac_hyperparams: FrozenDict
 provenance: FrozenDict
 
 

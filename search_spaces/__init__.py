@@ -2,12 +2,12 @@
 
 import re
 
-from search_spaces import ppo
+from search_spaces import ppo, sac
 from search_spaces.space import Space
 
 __all__ = ["Space", "space_for"]
 
-_DECLARATIONS = {"ppo": ppo}
+_DECLARATIONS = {"ppo": ppo, "sac": sac}
 
 
 def space_for(algo: str, env: str) -> Space:

@@ -22,9 +22,9 @@ class Interval:
         start, end = self._warp(self.low), self._warp(self.high)
         return min(max(self._unwarp(start + coordinate * (end - start)), self.low), self.high)
 
-    def locate(self, value: float) -> float | None:
+    def locate(self, value: float | None) -> float | None:
         """The coordinate of `value`, or None if it lies outside."""
-        if not self.low <= value <= self.high:
+        if value is None or not self.low <= value <= self.high:
             return None
         start, end = self._warp(self.low), self._warp(self.high)
         return (self._warp(value) - start) / (end - start)

@@ -48,6 +48,17 @@ LARGE_BODY = BASE.refined(
     max_cost=110,
 )
 
+# Few states and a short horizon: small networks, which can take large steps.
+SMALL_TASK = BASE.refined(
+    actor_hidden_dims=Ordered([[32, 32], [64, 64], [128, 128]]),
+    critic_hidden_dims=Ordered([[32, 32], [64, 64], [128, 128]]),
+    learning_rate=Log(3e-4, 1e-2),
+    gamma=NearOne(0.9, 0.997),
+)
+
+# The reward comes at the very end, and must first be found.
+FAR_GOAL = LONG_HORIZON.refined(gamma=NearOne(0.98, 0.9995), entropy_coeff=Log(1e-4, 5e-2))
+
 BY_ENVIRONMENT = {
     # A fall shows only many steps after the lunge that caused it.
     "Hopper": LONG_HORIZON.refined(gamma=NearOne(0.98, 0.9995)),
@@ -59,4 +70,12 @@ BY_ENVIRONMENT = {
     # Its control cost punishes wide exploration.
     "Ant": LARGE_BODY.refined(gamma=NearOne(0.95, 0.995), actor_noise_std=Log(0.1, 0.7)),
     "Humanoid": LARGE_BODY.refined(gamma=NearOne(0.95, 0.997)),
+    "HumanoidStandup": LARGE_BODY.refined(gamma=NearOne(0.97, 0.997)),
+    "BipedalWalker": LONG_HORIZON.refined(gamma=NearOne(0.98, 0.999)),
+    "BipedalWalkerHardcore": LARGE_BODY.refined(gamma=NearOne(0.98, 0.997)),
+    "Pusher": BASE.refined(gamma=NearOne(0.9, 0.995)),
+    **dict.fromkeys(["LunarLander", "LunarLanderContinuous"], FAR_GOAL),
+    **dict.fromkeys(["Acrobot", "MountainCar", "MountainCarContinuous"], FAR_GOAL),
+    **dict.fromkeys(["CartPole", "Pendulum", "Reacher"], SMALL_TASK),
+    **dict.fromkeys(["InvertedPendulum", "InvertedDoublePendulum"], SMALL_TASK),
 }

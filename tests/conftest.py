@@ -2,8 +2,10 @@ import subprocess
 import sys
 
 import pytest
+import torch
 from hypothesis import settings
 
+torch.set_num_threads(1)  # as in training
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 

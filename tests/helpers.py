@@ -2,15 +2,40 @@ import json
 import time
 from pathlib import Path
 
-import presets
-from tuner.config import PPOHyperparams
+import pytest
+import torch
 
-DEFAULT = json.loads((Path(presets.__file__).parent / "ppo" / "default.json").read_text())
+import presets
+from tuner.config import model_for
+
+DEFAULTS = {
+    algo: json.loads((Path(presets.__file__).parent / algo / "default.json").read_text())
+    for algo in ("ppo", "sac")
+}
+DEFAULT = DEFAULTS["ppo"]
+GPU = pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+DEVICES = ["cpu", pytest.param("cuda", marks=GPU)]
+PLAIN = {"tanh": torch.tanh, "relu": torch.relu, "elu": torch.nn.ELU(), "sigmoid": torch.sigmoid}
+PLAIN["linear"] = torch.nn.Identity()
 TASKS = ["Hopper", "HalfCheetah", "Walker2d", "Ant", "Swimmer", "Humanoid"]
 
 
-def hyperparams(**changes):
-    return PPOHyperparams.parse(DEFAULT["hyperparams"]).with_values(changes)
+def hyperparams(algo="ppo", **changes):
+    return model_for(algo).parse(DEFAULTS[algo]["hyperparams"]).with_values(changes)
+
+
+def leaves_of(parameters):
+    return {p: p.value.clone().requires_grad_() for p in parameters}
+
+
+def plain_forward(mlp, leaves, x):
+    """`mlp` in ordinary torch, on `leaves` in place of its parameters."""
+    for layer in mlp.layers:
+        x = x @ leaves[layer.weight] + leaves[layer.bias]
+        if layer.layer_norm:
+            x = torch.nn.functional.layer_norm(x, x.shape[-1:])
+        x = PLAIN[layer.activation](x)
+    return x
 
 
 def eventually(condition, seconds=60):

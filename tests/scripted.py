@@ -9,7 +9,7 @@ from tuner.study.definition import Definition
 from tuner.study.export import export_preset
 from tuner.study.record import Record
 from tuner.study.storage import Storage
-from tuner.training.job import Progress, Result
+from tuner.training.job import Job, Progress, Result
 from tuner.workers import Finished, Reported
 
 
@@ -52,7 +52,9 @@ def scripted_study(score, trials, name="study", *, steps=None, pins=None, gym_kw
     pool, watcher = ScriptedPool(score), SimpleNamespace(show=lambda *args: None)
     with Storage("studies.db").open(create=True) as database:
         record = Record.open_or_create(database, name, definition)
-        coordinator = Coordinator(record, Budget(trials, 3, 5, 1), pool, "cpu", watcher)
+        coordinator = Coordinator(
+            record, Budget(trials, 3, 5, 1), pool, Job("Toy-v0", "ppo", {}, 0), watcher
+        )
         if not coordinator.is_finished():
             coordinator.run()
         record = Record(database, name)

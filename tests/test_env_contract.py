@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tuner.envs import StockEnv, make_env
+from tuner.envs import Recipe, StockEnv, make_env
 
 COUNT = 3
 
@@ -14,7 +14,7 @@ COUNT = 3
 )
 def make(request):
     build, env_id = request.param
-    return lambda **kwargs: build(env_id, kwargs, COUNT)
+    return lambda **kwargs: build(Recipe(env_id, kwargs), COUNT)
 
 
 def play(env, steps, seed=0):

@@ -10,7 +10,7 @@ import torch
 from helpers import TASKS
 from scipy.stats import ks_2samp
 
-from tuner.envs import StockEnv, lean_mujoco, make_env
+from tuner.envs import Recipe, StockEnv, lean_mujoco, make_env
 from tuner.envs.direct import DirectEnv
 from tuner.envs.tasks import task_for
 
@@ -46,7 +46,7 @@ def restart_like(stock, ours, index):
 
 @pytest.mark.parametrize(("env_id", "kwargs"), CASES, ids=str)
 def test_whole_episodes_agree(env_id, kwargs):
-    ours = make_env(env_id, kwargs, 2)
+    ours = make_env(Recipe(env_id, kwargs), 2)
     stocks = [gym.make(env_id, **kwargs) for _ in range(2)]
     assert isinstance(ours, DirectEnv)
     random, episodes = np.random.default_rng(0), 0
@@ -69,7 +69,7 @@ def test_whole_episodes_agree(env_id, kwargs):
 
 @pytest.mark.parametrize("env_id", IDS)
 def test_resets_have_gymnasiums_distribution(env_id):
-    ours, stock = make_env(env_id, WITH_POSITION, 20), gym.make(env_id, **WITH_POSITION)
+    ours, stock = make_env(Recipe(env_id, WITH_POSITION), 20), gym.make(env_id, **WITH_POSITION)
     size = stock.unwrapped.model.nq + stock.unwrapped.model.nv
     mine = np.concatenate([ours.reset(seed) for seed in range(50)])[:, :size]
     theirs = np.array([stock.reset(seed=seed)[0] for seed in range(1000, 2000)])[:, :size]
@@ -79,7 +79,7 @@ def test_resets_have_gymnasiums_distribution(env_id):
 
 @pytest.mark.parametrize("env_id", IDS)
 def test_tasks_run_on_torch_tensors(env_id):
-    env, stock = make_env(env_id, {}, 3), gym.make(env_id)
+    env, stock = make_env(Recipe(env_id), 3), gym.make(env_id)
     env.reset(0)
     actions = np.random.default_rng(0).uniform(-1, 1, (3, *env.action_space.shape))
     for _ in range(10):
@@ -97,7 +97,7 @@ def test_tasks_run_on_torch_tensors(env_id):
 
 
 def test_threads_change_nothing():
-    envs = [make_env("Hopper-v4", {}, 8, threads=threads) for threads in (1, 2)]
+    envs = [make_env(Recipe("Hopper-v4"), 8, threads=threads) for threads in (1, 2)]
     actions = np.random.default_rng(0).uniform(-1, 1, (100, 8, 3))
     for env in envs:
         env.reset(0)
@@ -110,7 +110,7 @@ def test_threads_change_nothing():
     [("InvertedPendulum-v5", {}), ("Ant-v5", {"xml_file": "ant.xml"}), ("Hopper-v5", {"width": 9})],
 )
 def test_anything_else_runs_on_gymnasium(env_id, kwargs):
-    assert isinstance(make_env(env_id, kwargs, 1), StockEnv)
+    assert isinstance(make_env(Recipe(env_id, kwargs), 1), StockEnv)
 
 
 def test_mujoco_neither_times_itself_nor_writes_a_log():

@@ -5,36 +5,25 @@ from itertools import chain
 import numpy as np
 import pytest
 import torch
-from helpers import hyperparams
+from helpers import DEVICES, PLAIN, hyperparams, plain_forward
 from torch import nn
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.distributions import Categorical, Independent, Normal, kl_divergence
 
 from tuner.algorithms.ppo import PPO, Batch
-from tuner.envs import make_env
-from tuner.networks.mlp import MLP
-
-PLAIN = {"tanh": torch.tanh, "relu": torch.relu, "elu": nn.ELU(), "sigmoid": torch.sigmoid}
-PLAIN["linear"] = nn.Identity()
-GPU = pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+from tuner.envs import Recipe, make_env
 
 
 def learner_and_batch(env_id="Hopper-v4", device="cpu", **changes):
     config = hyperparams(**{"environment_count": 4, "num_steps_per_env": 32} | changes)
-    env = make_env(env_id, {}, 4)
+    env = make_env(Recipe(env_id), 4)
     ppo = PPO(config, env, 0, torch.device(device))
     ppo.normalizer.update(
         torch.linspace(-1, 2, 2 * env.observation_size, device=device).view(2, -1)
     )
     noise = ppo.distribution.noise(ppo.random, (32, 4, ppo.action_size))
-    rollout = ppo.collector.collect(ppo.policy(), noise)
+    rollout = ppo.collector.collect(ppo.policy(), noise).to(ppo.device)
     return ppo, ppo.prepare(rollout)
-
-
-def plain_forward(mlp, leaves, x):
-    for weight, bias, name in zip(mlp.weights, mlp.biases, mlp.activations, strict=True):
-        x = PLAIN[name](x @ leaves[weight] + leaves[bias])
-    return x
 
 
 class PlainPPO:
@@ -75,7 +64,7 @@ class PlainPPO:
         self.clipped |= {"value"} if ((values - batch.old_values).abs() > clip).any() else set()
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=GPU)])
+@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("env_id", ["Hopper-v4", "CartPole-v1"])
 @pytest.mark.parametrize(
     "changes",
@@ -108,22 +97,6 @@ def test_updates_match_autograd(env_id, changes, device):
 
 
 @pytest.mark.parametrize("activation", PLAIN)
-@pytest.mark.parametrize(("members", "width"), [(2, 5), (1, 256)], ids=["members", "large"])
-def test_a_network_matches_autograd(activation, members, width):
-    generator = torch.Generator().manual_seed(0)
-    mlp = MLP([3, width, width, 2], [activation] * 2 + ["linear"], 1.0, generator, members)
-    leaves = {p: p.value.clone().requires_grad_() for p in mlp.parameters}
-    x = torch.randn(members, 128, 3, generator=generator)
-    outputs = mlp(x)
-    mlp.backward(torch.ones_like(outputs))
-    expected = plain_forward(mlp, leaves, x)
-    expected.sum().backward()
-    torch.testing.assert_close(outputs, expected)
-    for ours, theirs in leaves.items():
-        torch.testing.assert_close(ours.grad, theirs.grad, rtol=1e-4, atol=1e-4)
-
-
-@pytest.mark.parametrize("activation", PLAIN)
 def test_the_numpy_policy_is_the_torch_actor(activation):
     ppo, _ = learner_and_batch(actor_activations=activation)
     observations = torch.linspace(-30, 30, 55).view(1, 5, 11)
@@ -139,7 +112,7 @@ def test_an_update_stays_on_its_device(env_id, monkeypatch):
     calls = []  # Adam's kernel has no fake, so its arguments are checked instead
     monkeypatch.setattr(torch, "_fused_adam_", lambda *args, **kwargs: calls.append((args, kwargs)))
     with FakeTensorMode(allow_non_fake_inputs=True):
-        ppo = PPO(config, make_env(env_id, {}, 4), 0, torch.device("meta"))
+        ppo = PPO(config, make_env(Recipe(env_id), 4), 0, torch.device("meta"))
         ppo.distribution.remember()
         ppo.update(Batch(*(torch.empty(x.shape, device="meta") for x in batch)))
     [(lists, options)] = calls

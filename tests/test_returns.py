@@ -8,7 +8,7 @@ from helpers import hyperparams
 from tuner.algorithms.ppo import PPO, generalized_advantages
 from tuner.algorithms.reward_scaling import RewardScaler
 from tuner.algorithms.rollout import Rollout
-from tuner.envs import make_env
+from tuner.envs import Recipe, make_env
 from tuner.networks.normalizer import Normalizer
 
 CPU = torch.device("cpu")
@@ -49,7 +49,7 @@ def learned_values(env_id, kwargs, observations):
         critic_input_normalization=False,
         value_clipping=False,
     )
-    ppo = PPO(config, make_env(env_id, kwargs, 8), 0, CPU)
+    ppo = PPO(config, make_env(Recipe(env_id, kwargs), 8), 0, CPU)
     while ppo.steps < 12_000:
         ppo.advance()
     return ppo.critic(torch.tensor(observations).view(1, -1, 1)).flatten().tolist()

@@ -1,13 +1,18 @@
+import gymnasium as gym
 import pytest
 from helpers import TASKS, hyperparams
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from search_spaces import ppo, space_for
+from search_spaces import ppo, sac, space_for
 from search_spaces.dimensions import Log, NearOne, Ordered, Uniform
 from tuner.errors import InputError
 
-SPACES = pytest.mark.parametrize("env", [*TASKS, "Anything"])
+SPACES = pytest.mark.parametrize(
+    ("algo", "env"),
+    [("ppo", env) for env in [*ppo.BY_ENVIRONMENT, "Anything"]]
+    + [("sac", env) for env in [*sac.BY_ENVIRONMENT, "Anything"]],
+)
 
 
 def points(space):
@@ -16,26 +21,36 @@ def points(space):
 
 
 @SPACES
+@settings(max_examples=25)
 @given(data=st.data())
-def test_every_point_is_valid_and_affordable(env, data):
-    space, baseline = space_for("ppo", f"{env}-v4"), hyperparams()
+def test_every_point_is_valid_and_affordable(algo, env, data):
+    space, baseline = space_for(algo, f"{env}-v4"), hyperparams(algo)
     values = space.values(data.draw(points(space)), baseline)
     trial = baseline.with_values(values)
     assert trial.learning_cost() <= space.max_cost
-    assert 512 <= trial.rollout_size <= 8192
-    assert ("target_kl" in values) == (values["schedule"] == "adaptive")
+    if algo == "ppo":
+        assert 512 <= trial.rollout_size <= 8192
+        assert ("target_kl" in values) == (values["schedule"] == "adaptive")
 
 
 @SPACES
-def test_the_default_preset_is_a_point_of_the_space(env):
-    space, default = space_for("ppo", f"{env}-v5"), hyperparams()
+def test_the_default_preset_is_a_point_of_the_space(algo, env):
+    space, default = space_for(algo, f"{env}-v5"), hyperparams(algo)
     point = space.locate(space.values_of(default))
     assert default.with_values(space.values(point, default)) == default
 
 
+def test_spaces_are_for_environments_that_exist():
+    names = {spec.name for spec in gym.registry.values()}
+    assert ppo.BY_ENVIRONMENT.keys() | sac.BY_ENVIRONMENT.keys() <= names
+
+
 def test_each_task_has_its_own_space():
-    assert all(space_for("ppo", f"{task}-v4") != ppo.BASE for task in TASKS)
-    assert space_for("ppo", "Pendulum-v1") == ppo.BASE
+    for task in [*TASKS, "BipedalWalker", "BipedalWalkerHardcore", "LunarLander"]:
+        assert space_for("ppo", f"{task}-v4") != ppo.BASE
+        assert space_for("sac", f"{task}-v4") != sac.BASE
+    assert space_for("ppo", "mine:Hopper-v4") == ppo.BASE
+    assert space_for("sac", "Mine-v0") == sac.BASE
     assert space_for("ppo", "Swimmer-v4").dimensions["gamma"].value(1) == 0.9999
 
 

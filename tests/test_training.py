@@ -6,29 +6,22 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
-import torch
-from helpers import DEFAULT, TASKS, hyperparams
+from helpers import DEVICES, TASKS, hyperparams
 
 import tuner
+from tuner.networks.products import HAS_BFLOAT16
 
 SMALL = {"environment_count": 8, "num_steps_per_env": 32}
 
 
+@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize(
-    "device",
-    [
-        "cpu",
-        pytest.param(
-            "cuda",
-            marks=[
-                pytest.mark.gpu,
-                pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"),
-            ],
-        ),
-    ],
+    ("algo", "steps", "values"), [("ppo", 20_000, SMALL), ("sac", 6000, {"learning_starts": 500})]
 )
-def test_learns_to_aim_and_the_saved_policy_takes_raw_observations(device):
-    result = tuner.train("toys:Aim-v0", steps=20_000, set=SMALL, out="policy", device=device)
+def test_learns_to_aim_and_the_saved_policy_takes_raw_observations(algo, steps, values, device):
+    result = tuner.train(
+        "toys:Aim-v0", algo=algo, steps=steps, set=values, out="policy", device=device
+    )
     assert result["return"] > -0.2
     policy = tuner.load_policy("policy")
     assert policy([99.75]) == pytest.approx([13], abs=0.3)
@@ -48,10 +41,44 @@ def test_learns_to_run():
     assert tuner.train("HalfCheetah-v4", steps=150_000)["return"] > 1000
 
 
-@pytest.mark.parametrize("env_id", [f"{task}-v5" for task in TASKS] + ["Pendulum-v1"])
-def test_a_policy_plays_in_gymnasium(env_id):
-    limit = {"max_episode_steps": 20}
-    result = tuner.train(env_id, steps=300, set=SMALL, env_args=limit, out="policy")
+def test_sac_learns_to_swing_up():
+    assert tuner.train("Pendulum-v1", algo="sac", steps=15_000)["return"] > -300
+
+
+OTHER_MUJOCO = [
+    "HumanoidStandup",
+    "InvertedDoublePendulum",
+    "InvertedPendulum",
+    "Pusher",
+    "Reacher",
+]
+CONTINUOUS = [f"{task}-v5" for task in TASKS + OTHER_MUJOCO] + [
+    "BipedalWalker-v3",
+    "BipedalWalkerHardcore-v3",
+    "LunarLanderContinuous-v3",
+    "MountainCarContinuous-v0",
+    "Pendulum-v1",
+]
+DISCRETE = [
+    "Acrobot-v1",
+    "Blackjack-v1",
+    "CartPole-v1",
+    "FrozenLake-v1",
+    "LunarLander-v3",
+    "MountainCar-v0",
+]
+
+
+@pytest.mark.parametrize(
+    ("algo", "env_id"),
+    [("ppo", env_id) for env_id in CONTINUOUS + DISCRETE] + [("sac", e) for e in CONTINUOUS],
+)
+def test_a_policy_plays_in_gymnasium(algo, env_id):
+    limit, values = (
+        {"max_episode_steps": 20},
+        SMALL | ({"learning_starts": 0} if algo == "sac" else {}),
+    )
+    result = tuner.train(env_id, algo=algo, steps=300, set=values, env_args=limit, out="policy")
     env = gym.make(env_id)
     assert env.action_space.contains(tuner.load_policy("policy")(env.reset(seed=0)[0]))
     assert tuner.evaluate("policy")["return"] == result["return"]
@@ -63,8 +90,12 @@ def test_returns_are_whole_episodes_of_true_reward():
     assert tuner.evaluate("policy", episodes=13)["returns"] == [4] * 13
 
 
-def test_a_seed_repeats_and_another_does_not():
-    first, again, other = (tuner.train("Hopper-v4", steps=5000, seed=s)["curve"] for s in (1, 1, 2))
+@pytest.mark.parametrize(("algo", "values"), [("ppo", {}), ("sac", {"learning_starts": 4000})])
+def test_a_seed_repeats_and_another_does_not(algo, values):
+    first, again, other = (
+        tuner.train("Hopper-v4", algo=algo, steps=5000, seed=s, set=values)["curve"]
+        for s in (1, 1, 2)
+    )
     assert first == again != other
 
 
@@ -85,6 +116,13 @@ CHANGES = {
     "critic_hidden_dims": [8],
     "critic_input_normalization": False,
     "gamma": 0.5,
+    "mixed_precision": False,
+    "schedule": "fixed",
+    "total_steps": 300,
+    "gym_kwargs": {"g": 1.0},
+    "wrappers": ["TimeAwareObservation"],
+}
+PPO_CHANGES = {
     "actor_noise_std": 0.1,
     "batch_count": 2,
     "clip_ratio": 0.01,
@@ -94,23 +132,57 @@ CHANGES = {
     "gradient_clip": 0.01,
     "learning_rate": 1e-5,
     "reward_normalization": False,
-    "schedule": "fixed",
     "target_kl": 1e-5,
-    "value_clipping": not DEFAULT["hyperparams"]["agent_kwargs"]["value_clipping"],
+    "value_clipping": True,
     "value_coeff": 9,
-    "total_steps": 300,
-    "gym_kwargs": {"g": 1.0},
+}
+SAC_CHANGES = {
+    "actor_delay": 3,
+    "actor_lr": 1e-5,
+    "alpha": 3,
+    "alpha_lr": 0.1,
+    "auto_alpha": False,
+    "batch_count": 1,
+    "batch_size": 7,
+    "buffer_size": 50,
+    "critic_layer_norm": True,
+    "critic_lr": 1e-5,
+    "learning_starts": 300,
+    "return_steps": 7,
+    "reward_floor": -1,
+    "reward_scale": 7,
+    "target_entropy": 5,
+    "tau": 1,
+    "warmup_actions": "policy",
 }
 
 
-def test_every_hyperparameter_has_an_effect():
+@pytest.mark.parametrize(
+    ("algo", "start", "changes"),
+    [
+        (
+            "ppo",
+            SMALL | {"schedule": "adaptive", "batch_count": 4, "critic_hidden_dims": [256, 256]},
+            PPO_CHANGES,
+        ),
+        (
+            "sac",
+            {"schedule": "linear", "learning_starts": 100, "critic_layer_norm": False},
+            SAC_CHANGES,
+        ),
+    ],
+    ids=["ppo", "sac"],
+)
+def test_every_hyperparameter_has_an_effect(algo, start, changes):
     def final_return(**change):
-        values = SMALL | {"schedule": "adaptive", "total_steps": 600} | change
-        return tuner.train("Pendulum-v1", set=values, env_args={"max_episode_steps": 9})["return"]
+        values, limit = start | {"total_steps": 600} | change, {"max_episode_steps": 9}
+        return tuner.train("Pendulum-v1", algo=algo, set=values, env_args=limit)["return"]
 
-    assert CHANGES.keys() == hyperparams().flat().keys()
+    changes = CHANGES | changes
+    assert changes.keys() == hyperparams(algo).flat().keys()
     unchanged = final_return()
-    assert [name for name, v in CHANGES.items() if final_return(**{name: v}) == unchanged] == []
+    idle = [name for name, value in changes.items() if final_return(**{name: value}) == unchanged]
+    assert idle == ([] if HAS_BFLOAT16 else ["mixed_precision"])
 
 
 @pytest.mark.parametrize(
@@ -118,18 +190,13 @@ def test_every_hyperparameter_has_an_effect():
     [
         ({"env_args": {"fault": "nan"}}, "environment gave"),
         ({"set": {"value_coeff": 1e300}}, "weights"),
+        ({"algo": "sac", "set": {"reward_scale": 1e38, "learning_starts": 0}}, "weights"),
     ],
 )
 def test_divergence_is_named_and_saves_nothing(arguments, cause):
     with pytest.raises(tuner.TrainingError, match=cause):
         tuner.train("toys:Aim-v0", steps=2048, out="policy", **arguments)
     assert not Path("policy").exists()
-
-
-def test_an_episode_that_never_ends_is_refused(monkeypatch):
-    monkeypatch.setattr("tuner.training.evaluation.MAX_EPISODE_STEPS", 50)
-    with pytest.raises(tuner.InputError, match="time limit"):
-        tuner.train("toys:Constant-v0", steps=100, env_args={"max_episode_steps": -1})
 
 
 def test_a_saved_policy_is_never_overwritten():

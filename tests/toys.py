@@ -1,12 +1,13 @@
 """Tiny environments with known answers, and jobs for the worker pool. Use as `toys:Name-v0`."""
 
+import copy
 import os
 import signal
 import time
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
 
 
 class Constant(gym.Env):
@@ -91,8 +92,43 @@ class Unbounded(Constant):
     action_space = Box(-np.inf, np.inf, (1,))
 
 
+class Cupboard(gym.Env):
+    """One step, which pays minus the distance from the action to a sum of what is observed."""
+
+    observation_space = Dict(
+        [
+            ("shelf", Discrete(3, start=-1)),
+            ("contents", Tuple([Box(-1, 1, (1, 2)), MultiBinary(2), MultiDiscrete([2, 3])])),
+        ]
+    )
+    action_space = Box(np.array([[-4.0]]), np.array([[3.0]]), dtype=np.float64)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        if seed is not None:
+            self.observation_space = copy.deepcopy(self.observation_space)
+            self.observation_space.seed(seed)
+        self.observation = self.observation_space.sample()
+        return self.observation, {}
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        box, switches, _ = self.observation["contents"]
+        goal = self.observation["shelf"] + box[0, 1] - switches[0]
+        return self.observation, -abs(action[0, 0] - goal), True, False, {}
+
+
+class Tip(gym.RewardWrapper):
+    def __init__(self, env, amount=1):
+        super().__init__(env)
+        self.amount = amount
+
+    def reward(self, reward):
+        return reward + self.amount
+
+
 gym.register("Constant-v0", Constant, max_episode_steps=4)
-for toy in (Doorway, Aim, Match, Unbounded):
+for toy in (Cupboard, Doorway, Aim, Match, Unbounded):
     gym.register(f"{toy.__name__}-v0", toy)
 
 

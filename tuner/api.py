@@ -3,7 +3,8 @@
 Imports wait until a function needs them: `tuner --help` and every worker load this module.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from tuner import arguments
 from tuner.arguments import MAX_SEED, whole
+from tuner.environment import EnvArgument, Environment
 from tuner.errors import Diverged, InputError
 
 if TYPE_CHECKING:
@@ -21,7 +23,7 @@ DEFAULT_STORAGE = "studies.db"
 
 
 def tune(
-    env: str,
+    env: EnvArgument,
     *,
     algo: str = "ppo",
     trials: int = 100,
@@ -34,11 +36,16 @@ def tune(
     study: str | None = None,
     set: Mapping[str, Any] | None = None,
     env_args: Mapping[str, Any] | None = None,
+    wrappers: Sequence[str] | None = None,
+    physics: str = "auto",
     confirm_seeds: int = 3,
     test_seeds: int = 5,
     progress: bool = True,
 ) -> dict[str, Any]:
     """Search, confirm, test and export, as `tuner run` does. The same call again resumes.
+
+    `env` is an id, or a function that makes the environment from `env_args`. A function is never
+    stored, so its study needs a name.
 
     Returns the study's status, with the exported key under "preset".
     """
@@ -59,16 +66,21 @@ def tune(
         timeout=arguments.duration(timeout),
         started=started,
     )
-    pins, steps, gym_kwargs = arguments.separate(set, steps, env_args)
+    environment = Environment.of(env).for_workers()
+    if study is None and callable(env):
+        raise InputError("A study on a function needs a name. Give it one with study=NAME.")
+    pins, steps, gym_kwargs, wrappers = arguments.separate(set, steps, env_args, wrappers)
     definition = Definition.create(
-        env,
+        environment.id,
         algo.lower(),
         steps=steps,
         seed=whole("seed", seed or 0, 0, MAX_SEED),
         pins=pins,
         gym_kwargs=gym_kwargs,
+        wrappers=wrappers or [],
+        physics=physics.lower(),
     )
-    name = arguments.study_name(study, definition.algo, env)
+    name = arguments.study_name(study, definition.algo, definition.env)
     with study_display(name, enabled=progress) as display:
         return run_study(
             Storage(str(storage)),
@@ -76,13 +88,14 @@ def tune(
             definition,
             budget,
             device=device,
+            get_spec=environment.get_spec,
             seed_given=seed is not None,
             watcher=display,
         )
 
 
 def train(
-    env: str,
+    env: EnvArgument,
     *,
     algo: str = "ppo",
     preset: str | PathLike[str] | Mapping[str, Any] | None = None,
@@ -91,6 +104,8 @@ def train(
     device: str = "auto",
     set: Mapping[str, Any] | None = None,
     env_args: Mapping[str, Any] | None = None,
+    wrappers: Sequence[str] | None = None,
+    physics: str = "auto",
     out: str | PathLike[str] | None = None,
     progress: bool = True,
 ) -> dict[str, Any]:
@@ -104,23 +119,34 @@ def train(
     from tuner.workers import usable_cores
 
     algo, seed = algo.lower(), whole("seed", seed, 0, MAX_SEED)
+    env, get_spec = Environment.of(env)
     if preset is None:
         start = library.preset_for(algo, env).hyperparams
     elif isinstance(preset, Mapping):
         start = model_for(algo).parse(arguments.plain(preset))
     else:
         start = library.read_preset(algo, Path(preset)).hyperparams
-    values, steps, gym_kwargs = arguments.separate(set, steps, env_args)
+    values, steps, gym_kwargs, wrappers = arguments.separate(set, steps, env_args, wrappers)
+    values["wrappers"] = start.env_kwargs.wrappers if wrappers is None else wrappers
     values["gym_kwargs"] = start.env_kwargs.gym_kwargs | gym_kwargs
     values["total_steps"] = start.runner_kwargs.total_steps if steps is None else steps
     hyperparams = start.with_values(values)
     if out is not None:
         saved.check_destination(Path(out))
-    device = preflight.check(Job(env, algo, hyperparams.model_dump(), seed, device))
+    job = Job(
+        env,
+        algo,
+        hyperparams.model_dump(),
+        seed,
+        device,
+        threads=usable_cores(),
+        physics=physics.lower(),
+        get_spec=get_spec,
+    )
+    job = replace(job, device=preflight.check(job).device)
 
     from tuner.training.loop import run
 
-    job = Job(env, algo, hyperparams.model_dump(), seed, device, threads=usable_cores())
     with training_display(env, hyperparams.runner_kwargs.total_steps, enabled=progress) as report:
         result = run(job, report)
     if result.policy is None:
@@ -133,28 +159,45 @@ def train(
         "return": result.final_return,
         "seconds": result.progress.seconds,
         "training_seconds": result.progress.training_seconds,
+        "simulation_seconds": result.progress.simulation_seconds,
         "curve": list(result.progress.curve),
         "hyperparams": job.hyperparams,
     }
     if out is not None:
-        saved.save(Path(out), result.policy, summary)
+        saved.save(Path(out), result.policy, result.observation_layout, summary)
     return summary
 
 
-def evaluate(folder: str | PathLike[str], *, episodes: int = 10) -> dict[str, Any]:
-    """Play a saved policy in stock Gymnasium, as `tuner evaluate` does."""
+def evaluate(
+    folder: str | PathLike[str], *, episodes: int = 10, env: EnvArgument | None = None
+) -> dict[str, Any]:
+    """Play a saved policy in stock Gymnasium, as `tuner evaluate` does.
+
+    A policy that was trained on a function needs that function again, as `env`.
+    """
     from statistics import fmean
 
-    from tuner.envs import check_env, lean_mujoco
+    from gymnasium.spaces import flatdim
+
+    from tuner.envs import Recipe, check_env, lean_mujoco
     from tuner.training import saved
     from tuner.training.evaluation import stock_returns
 
     episodes = whole("episodes", episodes, 1, 10**6)
     policy, origin = saved.load(Path(folder))
+    env, get_spec = Environment.of(origin.env if env is None else env)
+    recipe = Recipe(env, origin.gym_kwargs, origin.wrappers, get_spec)
     with lean_mujoco():
-        check_env(origin.env, origin.gym_kwargs)
-        returns = stock_returns(policy, origin.env, origin.gym_kwargs, origin.seed, episodes)
-    return {"env": origin.env, "episodes": episodes, "return": fmean(returns), "returns": returns}
+        stock = check_env(recipe)
+        sizes = flatdim(stock.observation_space), flatdim(stock.action_space)
+        if sizes != policy.sizes:
+            raise InputError(
+                "The policy is for {} observed values and {} actions, but {} has {} and {}.".format(
+                    *policy.sizes, env, *sizes
+                )
+            )
+        returns = stock_returns(policy, recipe, origin.seed, episodes)
+    return {"env": env, "episodes": episodes, "return": fmean(returns), "returns": returns}
 
 
 def load_policy(folder: str | PathLike[str]) -> "Policy":

@@ -2,9 +2,9 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 from tuner.errors import InputError
 
@@ -46,19 +46,40 @@ def study_name(name: str | None, algo: str, env: str) -> str:
     return name
 
 
+class Changes(NamedTuple):
+    """`--set`, `--steps`, `--env-arg` and `--wrapper`."""
+
+    values: dict[str, Any]
+    steps: int | None
+    gym_kwargs: dict[str, Any]
+    wrappers: list[str] | None
+
+
 def separate(
-    values: Mapping[str, Any] | None, steps: float | None, env_args: Mapping[str, Any] | None
-) -> tuple[dict[str, Any], int | None, dict[str, Any]]:
-    """`--set`, `--steps` and `--env-arg`, with `total_steps` and `gym_kwargs` moved over."""
+    values: Mapping[str, Any] | None,
+    steps: float | None,
+    env_args: Mapping[str, Any] | None,
+    wrappers: Sequence[str] | None,
+) -> Changes:
+    """Moves whatever has a flag of its own out of `values`."""
     values = {name: plain(value) for name, value in (values or {}).items()}
-    if "total_steps" in values and steps not in (None, values["total_steps"]):
-        raise InputError("--steps and --set total_steps disagree. Give one of them.")
-    steps = values.pop("total_steps", steps)
+
+    def either(flag: str, given: Any, key: str) -> Any:
+        if key in values and given not in (None, values[key]):
+            raise InputError(f"{flag} and --set {key} disagree. Give one of them.")
+        return values.pop(key, given)
+
+    steps = either("--steps", steps, "total_steps")
+    wrappers = either("--wrapper", plain(wrappers), "wrappers")
     gym_kwargs = values.pop("gym_kwargs", {})
     if not isinstance(gym_kwargs, dict):
         raise InputError("Give gym_kwargs one by one, as --env-arg key=value.")
-    total_steps = None if steps is None else whole("steps", steps, 10, 10**12)
-    return values, total_steps, gym_kwargs | plain(dict(env_args or {}))
+    return Changes(
+        values,
+        None if steps is None else whole("steps", steps, 10, 10**12),
+        gym_kwargs | plain(dict(env_args or {})),
+        [wrappers] if isinstance(wrappers, str) else plain(wrappers),
+    )
 
 
 def plain(value: Any) -> Any:

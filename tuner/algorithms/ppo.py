@@ -1,6 +1,5 @@
 """Proximal Policy Optimization (Schulman et al., 2017), with rsl_rl's adaptive learning rate."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +9,9 @@ from torch import Tensor
 
 from tuner.algorithms.reward_scaling import RewardScaler
 from tuner.algorithms.rollout import Collector, Rollout, discounted_sums
+from tuner.capture import Captured
 from tuner.config import PPOHyperparams
 from tuner.envs import VectorEnv
-from tuner.errors import Diverged
 from tuner.networks.distributions import Categorical, Distribution, Gaussian
 from tuner.networks.mlp import MLP
 from tuner.networks.normalizer import Normalizer
@@ -38,7 +37,7 @@ class Batch(NamedTuple):
 
 
 def generalized_advantages(
-    rollout: Rollout, values: Tensor, next_values: Tensor, gamma: float, gae_lambda: float
+    rollout: Rollout[Tensor], values: Tensor, next_values: Tensor, gamma: float, gae_lambda: float
 ) -> Tensor:
     """GAE, (T, N, 1). A time limit bootstraps from the final observation. A real end does not."""
     errors = rollout.rewards + gamma * next_values * ~rollout.terminated - values
@@ -53,7 +52,7 @@ class PPO:
         self.agent = agent = hyperparams.agent_kwargs
         self.random = np.random.default_rng(seed)
         env_seed, weight_seed = self.random.integers(2**63, size=2).tolist()
-        self.collector = Collector(env, env_seed, device)
+        self.collector = Collector(env, env_seed)
 
         space, self.action_size = env.action_space, flatdim(env.action_space)
         self.distribution: Distribution
@@ -72,6 +71,10 @@ class PPO:
         critic_sizes = [env.observation_size, *agent.critic_hidden_dims, 1]
         self.actor = MLP(actor_sizes, agent.actor_activations, 0.01, generator)
         self.critic = MLP(critic_sizes, agent.critic_activations, 1.0, generator)
+        if agent.mixed_precision:
+            # Rounded means would move the probability ratio once the policy's noise is small.
+            self.actor.mix_precision(hyperparams.minibatch_size, device, exact_outputs=True)
+            self.critic.mix_precision(hyperparams.minibatch_size, device)
         self.normalizer = Normalizer(env.observation_size, device)
         self.scale_rewards = RewardScaler(env.count, agent.gamma, device)
         self.last_observations: Tensor | None = None
@@ -80,7 +83,8 @@ class PPO:
         if agent.schedule == "adaptive":
             rate = min(rate, MAX_ADAPTIVE_RATE)
         parameters = self.actor.parameters + self.distribution.parameters + self.critic.parameters
-        self.optimizer = Adam(parameters, rate, agent.gradient_clip, device)
+        self.optimizer = Adam(parameters, rate, device, epsilon=1e-5, max_norm=agent.gradient_clip)
+        self.captured = Captured()
 
     def policy(self) -> Policy:
         standardizer = self.normalizer.snapshot() if self.agent.actor_input_normalization else None
@@ -98,9 +102,9 @@ class PPO:
         if self.last_observations is not None:
             self.normalizer.update(self.last_observations)
 
-        length = min(runner.num_steps_per_env, math.ceil((runner.total_steps - self.steps) / count))
+        length = self.hyperparams.next_rollout_length(self.steps)
         noise = self.distribution.noise(self.random, (length, count, self.action_size))
-        rollout = self.collector.collect(self.policy(), noise)
+        rollout = self.collector.collect(self.policy(), noise).to(self.device)
         self.steps += length * count
         if self.agent.actor_input_normalization or self.agent.critic_input_normalization:
             self.last_observations = rollout.observations
@@ -108,11 +112,10 @@ class PPO:
         batch = self.prepare(rollout)
         for _ in range(self.agent.epoch_count):
             for minibatch in self.shuffle(batch):
-                self.update(minibatch)
-        if not self.optimizer.values.sum().isfinite():
-            raise Diverged("the networks' weights are no longer finite")
+                self.captured(self.update, minibatch)
+        self.optimizer.check_finite()
 
-    def prepare(self, rollout: Rollout) -> Batch:
+    def prepare(self, rollout: Rollout[Tensor]) -> Batch:
         """Turn a rollout into advantages and returns, and note what the networks say now."""
         agent = self.agent
 

@@ -16,7 +16,7 @@ class RewardScaler:
         self._returns = Normalizer(1, device)
         self._carried = torch.zeros(environment_count, 1, device=device)
 
-    def __call__(self, rollout: Rollout) -> Tensor:
+    def __call__(self, rollout: Rollout[Tensor]) -> Tensor:
         """The scaled rewards, (T, N, 1). Call it once per rollout, in order."""
         discounts = self._gamma * ~rollout.ended
         terms = rollout.rewards.clone()

@@ -1,6 +1,8 @@
 """Collecting experience, and discounted sums along it. T is time and N the environments."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from time import perf_counter
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -9,52 +11,62 @@ from torch import Tensor
 
 from tuner.envs import VectorEnv
 from tuner.errors import Diverged
-from tuner.networks.policy import Policy
+from tuner.networks.policy import Floats, Policy
+
+Array = TypeVar("Array")
 
 
-class Rollout(NamedTuple):
+class Rollout(NamedTuple, Generic[Array]):
     """Transitions, (T, N, ·) each. None crosses a reset."""
 
-    observations: Tensor
-    outputs: Tensor
+    observations: Array
+    outputs: Array
     """The actor's."""
-    samples: Tensor
-    """The outputs plus noise, before they were turned into actions."""
-    rewards: Tensor
-    next_observations: Tensor
-    terminated: Tensor
-    ended: Tensor
+    samples: Array
+    """What exploration made of the outputs, before they were turned into actions."""
+    rewards: Array
+    next_observations: Array
+    terminated: Array
+    ended: Array
     """Terminated or truncated."""
+
+    def to(self, device: torch.device) -> "Rollout[Tensor]":
+        # A copy has torch's alignment every time. MKL's rounding depends on it.
+        return Rollout(*(torch.tensor(column, device=device) for column in self))
 
 
 class Collector:
     """Steps an environment on from wherever the last rollout left it."""
 
-    def __init__(self, env: VectorEnv, seed: int, device: torch.device) -> None:
-        self._env, self._device = env, device
+    def __init__(self, env: VectorEnv, seed: int) -> None:
+        self._env = env
         self._observation = env.reset(seed)
+        self.simulation_seconds = 0.0
 
-    def collect(self, policy: Policy, noise: NDArray[np.float32]) -> Rollout:
-        """Take T steps, exploring with `noise`, (T, N, A)."""
+    def collect(
+        self, actor: Policy, noise: Floats, explore: Callable[[Floats, Floats], Floats] = np.add
+    ) -> Rollout[NDArray[Any]]:
+        """Take T steps, on the samples `explore(outputs, noise[t])`. `noise` is (T, N, A)."""
         shape = noise.shape[:2]
         observations = np.empty((*shape, self._env.observation_size), np.float32)
-        next_observations = np.empty_like(observations)
-        outputs = np.empty_like(noise)
+        next_observations, samples = np.empty_like(observations), np.empty_like(noise)
+        outputs = np.empty((*shape, actor.sizes[1]), np.float32)
         rewards = np.empty(shape, np.float32)
         terminated, truncated = np.empty(shape, bool), np.empty(shape, bool)
 
         for t, observation in enumerate(observations):
             observation[:] = self._observation
-            outputs[t] = output = policy.outputs(observation)
-            step = self._env.step(policy.to_actions(output + noise[t]))
+            outputs[t] = output = actor.outputs(observation)
+            samples[t] = sample = explore(output, noise[t])
+            actions, started = actor.to_actions(sample), perf_counter()
+            step = self._env.step(actions)
+            self.simulation_seconds += perf_counter() - started
             self._observation, rewards[t], terminated[t], truncated[t], next_observations[t] = step
 
         if not (np.isfinite(next_observations).all() and np.isfinite(rewards).all()):
             raise Diverged("the environment gave an observation or reward that is not finite")
-        columns: list[NDArray[Any]] = [observations, outputs, outputs + noise, rewards]
-        columns += [next_observations, terminated, terminated | truncated]
-        # A copy has torch's alignment every time. MKL's rounding depends on it.
-        return Rollout(*(torch.tensor(np.atleast_3d(c), device=self._device) for c in columns))
+        ends = terminated[..., None], (terminated | truncated)[..., None]
+        return Rollout(observations, outputs, samples, rewards[..., None], next_observations, *ends)
 
 
 def discounted_sums(terms: Tensor, discounts: Tensor) -> Tensor:

@@ -42,6 +42,8 @@ def run(
     study: flags.Study = None,
     set_: flags.Set = None,
     env_arg: flags.EnvArg = None,
+    wrapper: flags.Wrapper = None,
+    physics: flags.Physics = "auto",
     confirm_seeds: Annotated[int, Option(metavar="N", help="Seeds that pick the winner.")] = 3,
     test_seeds: Annotated[int, Option(metavar="N", help="Seeds that measure it.")] = 5,
     as_json: flags.Json = False,
@@ -63,6 +65,8 @@ def run(
             study=study,
             set=flags.assignments("--set", set_),
             env_args=flags.assignments("--env-arg", env_arg),
+            wrappers=wrapper or None,
+            physics=physics,
             confirm_seeds=confirm_seeds,
             test_seeds=test_seeds,
         )
@@ -94,6 +98,8 @@ def train(
     device: flags.Device = "auto",
     set_: flags.Set = None,
     env_arg: flags.EnvArg = None,
+    wrapper: flags.Wrapper = None,
+    physics: flags.Physics = "auto",
     out: Annotated[Path | None, Option(metavar="DIR", help="Save the policy here.")] = None,
     as_json: flags.Json = False,
 ) -> None:
@@ -108,6 +114,8 @@ def train(
             device=device,
             set=flags.assignments("--set", set_),
             env_args=flags.assignments("--env-arg", env_arg),
+            wrappers=wrapper or None,
+            physics=physics,
             out=out,
         )
     text = "{env}: return {return:,.1f} after {steps:,} steps, in {seconds:.1f} s".format(**result)

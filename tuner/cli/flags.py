@@ -13,8 +13,10 @@ MAX_VALUE_LENGTH = 10_000
 MAX_VALUE_BRACKETS = 100
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 
-Env = Annotated[str, Option(metavar="ID", help="A Gymnasium id, such as Hopper-v4.")]
-Algo = Annotated[str, Option(metavar="NAME", help="The algorithm.")]
+Env = Annotated[
+    str, Option(metavar="ID", help="A Gymnasium id, such as Hopper-v4 or my_module:Env-v0.")
+]
+Algo = Annotated[str, Option(metavar="NAME", help="The algorithm: ppo or sac.")]
 Device = Annotated[str, Option(metavar="auto|cpu|cuda[:N]", help="Where the networks learn.")]
 Steps = Annotated[
     float | None,
@@ -29,6 +31,17 @@ EnvArg = Annotated[
     Option(
         "--env-arg", metavar="KEY=VALUE", help="An argument for gymnasium.make. May be repeated."
     ),
+]
+Wrapper = Annotated[
+    list[str] | None,
+    Option(
+        "--wrapper",
+        metavar="CALL",
+        help="Such as 'FrameStackObservation(4)' or module:Class. May be repeated.",
+    ),
+]
+Physics = Annotated[
+    str, Option(metavar="auto|envpool", help="What simulates Box2D tasks in training.")
 ]
 Storage = Annotated[str, Option(metavar="PATH|URL", help="A SQLite file or a SQLAlchemy URL.")]
 Study = Annotated[str | None, Option(metavar="NAME", help="The study's name.")]

@@ -2,11 +2,12 @@
 
 from tuner.config.base import Hyperparams
 from tuner.config.ppo import PPOHyperparams
+from tuner.config.sac import SACHyperparams
 from tuner.errors import InputError, did_you_mean
 
-__all__ = ["MODELS", "Hyperparams", "PPOHyperparams", "model_for"]
+__all__ = ["MODELS", "Hyperparams", "PPOHyperparams", "SACHyperparams", "model_for"]
 
-MODELS: dict[str, type[Hyperparams]] = {"ppo": PPOHyperparams}
+MODELS: dict[str, type[Hyperparams]] = {"ppo": PPOHyperparams, "sac": SACHyperparams}
 
 
 def model_for(algo: str) -> type[Hyperparams]:

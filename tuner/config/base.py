@@ -1,15 +1,24 @@
 """What every algorithm's hyperparameters share: three sections of uniquely named values."""
 
+import math
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from itertools import pairwise
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
 
-from tuner.config.fields import Activation, Count, Fraction, HiddenDims
+from tuner.config.fields import Activation, Count, Fraction, HiddenDims, Wrapper
 from tuner.errors import InputError, did_you_mean
 
 MAX_ROLLOUT = 2**22
+FACTORY = "<factory>"
+"""Stands for the id of an environment that a function makes."""
 NETWORKS = ("actor", "critic")
+
+
+def weight_count(hidden_dims: list[int]) -> int:
+    """Of a network, roughly: 32 stands in for the sizes of observation and action together."""
+    return sum(inputs * outputs for inputs, outputs in pairwise([32, *hidden_dims]))
 
 
 class Section(BaseModel):
@@ -23,6 +32,8 @@ class EnvKwargs(Section):
     """Environments stepped together."""
     gym_kwargs: dict[str, JsonValue]
     """Arguments for `gymnasium.make`."""
+    wrappers: Annotated[list[Wrapper], Field(max_length=100)]
+    """Gymnasium wrappers, the innermost first."""
 
 
 class RunnerKwargs(Section):
@@ -49,6 +60,8 @@ class AgentKwargs(Section):
     """Standardise the critic's observations with their running mean and deviation."""
     gamma: Fraction
     """Discount factor."""
+    mixed_precision: bool
+    """Let hidden layers compute in bfloat16, where their size and the processor make it faster."""
 
     @model_validator(mode="after")
     def _one_activation_per_layer(self) -> Self:
@@ -68,9 +81,16 @@ class Hyperparams(Section):
     runner_kwargs: RunnerKwargs
     agent_kwargs: AgentKwargs
 
+    takes_discrete_actions: ClassVar[bool] = True
+
     @property
     def rollout_size(self) -> int:
         return self.env_kwargs.environment_count * self.runner_kwargs.num_steps_per_env
+
+    def next_rollout_length(self, steps_taken: int) -> int:
+        """`num_steps_per_env`, or fewer if the run ends first."""
+        runner, count = self.runner_kwargs, self.env_kwargs.environment_count
+        return min(runner.num_steps_per_env, math.ceil((runner.total_steps - steps_taken) / count))
 
     @model_validator(mode="after")
     def _rollout_fits(self) -> Self:

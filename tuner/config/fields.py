@@ -2,7 +2,9 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from tuner.config import wrappers
 
 
 def _no_booleans(value: Any) -> Any:
@@ -18,10 +20,13 @@ def _fold_case(value: Any) -> Any:
 AnyCase = BeforeValidator(_fold_case)
 
 Count = Annotated[int, Field(ge=1), BeforeValidator(_no_booleans)]
+Whole = Annotated[int, Field(ge=0), BeforeValidator(_no_booleans)]
 Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_no_booleans)]
 Positive = Annotated[Number, Field(gt=0)]
 NonNegative = Annotated[Number, Field(ge=0)]
 Fraction = Annotated[Number, Field(ge=0, le=1)]
+Rate = Annotated[Positive, Field(le=1)]
 
 Activation = Annotated[Literal["tanh", "relu", "elu", "sigmoid", "linear"], AnyCase]
 HiddenDims = Annotated[list[Annotated[Count, Field(le=4096)]], Field(max_length=16)]
+Wrapper = Annotated[str, AfterValidator(wrappers.checked)]

@@ -1,12 +1,11 @@
 """PPO's hyperparameters. The names and meanings are rsl_rl's wherever it has the setting."""
 
-from itertools import pairwise
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from tuner.config.base import AgentKwargs, Hyperparams
-from tuner.config.fields import AnyCase, Count, Fraction, NonNegative, Positive
+from tuner.config.base import AgentKwargs, Hyperparams, weight_count
+from tuner.config.fields import AnyCase, Count, Fraction, NonNegative, Positive, Rate
 
 
 class PPOAgentKwargs(AgentKwargs):
@@ -24,7 +23,7 @@ class PPOAgentKwargs(AgentKwargs):
     """λ of generalised advantage estimation."""
     gradient_clip: Positive
     """Largest norm of the gradient, over actor and critic together."""
-    learning_rate: Annotated[Positive, Field(le=1)]
+    learning_rate: Rate
     """Adam's initial rate."""
     reward_normalization: bool
     """Divide rewards by the running deviation of the discounted return."""
@@ -57,12 +56,7 @@ class PPOHyperparams(Hyperparams):
 
     def learning_cost(self) -> float:
         agent = self.agent_kwargs
-        # 32 stands in for the sizes of observation and action together.
-        weights = sum(
-            inputs * outputs
-            for dims in (agent.actor_hidden_dims, agent.critic_hidden_dims)
-            for inputs, outputs in pairwise([32, *dims])
-        )
+        weights = weight_count(agent.actor_hidden_dims) + weight_count(agent.critic_hidden_dims)
         per_update = 150 + weights / 1500
         per_sample = weights / 14_000
         return agent.epoch_count * (per_sample + per_update / self.minibatch_size)

@@ -1,25 +1,34 @@
 """Vector environments: MuJoCo stepped directly where we can, Gymnasium's own elsewhere."""
 
-from collections.abc import Mapping
-from typing import Any
-
+from tuner.envs.checks import check_env
 from tuner.envs.direct import DirectEnv
 from tuner.envs.physics import lean_mujoco
-from tuner.envs.stock import StockEnv, check_env, make_stock
+from tuner.envs.pooled import PooledEnv
+from tuner.envs.recipe import Recipe
+from tuner.envs.stock import StockEnv
 from tuner.envs.tasks import task_for
 from tuner.envs.vector import ActionSpace, Step, VectorEnv
 
-__all__ = ["ActionSpace", "Step", "StockEnv", "VectorEnv", "check_env", "lean_mujoco", "make_env"]
+__all__ = [
+    "ActionSpace",
+    "Recipe",
+    "Step",
+    "StockEnv",
+    "VectorEnv",
+    "check_env",
+    "lean_mujoco",
+    "make_env",
+]
 
 
-def make_env(
-    env_id: str, gym_kwargs: Mapping[str, Any], count: int, *, threads: int = 1
-) -> VectorEnv:
-    """The fastest vector environment that behaves as `gymnasium.make(env_id, **gym_kwargs)`.
+def make_env(recipe: Recipe, count: int, *, threads: int = 1, physics: str = "auto") -> VectorEnv:
+    """Under `auto`, the fastest vector environment that behaves exactly as `recipe.make()` does.
 
     `threads` is how many cores the physics may use. It never changes a result.
     """
-    with make_stock(env_id, gym_kwargs) as stock:
-        if task := task_for(stock):
+    if physics == "envpool":
+        return PooledEnv(recipe, count, threads)
+    with recipe.make() as stock:
+        if not recipe.wrappers and (task := task_for(stock)):
             return DirectEnv(stock, task, count, threads)
-    return StockEnv(env_id, gym_kwargs, count)
+    return StockEnv(recipe, count)

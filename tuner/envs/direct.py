@@ -17,6 +17,7 @@ class DirectEnv:
 
     def __init__(self, stock: Any, task: Task, count: int, threads: int) -> None:
         self.count = count
+        self.observation_space = stock.observation_space
         self.observation_size: int = stock.observation_space.shape[0]
         self.action_space = stock.action_space
         self._task = task

@@ -199,6 +199,8 @@ def task_for(env: gym.Env[Any, Any], xp: ModuleType = np) -> Task | None:
     kind, spec = type(env.unwrapped), env.spec
     if kind.__module__ not in _TASKS or spec is None or spec.additional_wrappers:
         return None
+    if spec.entry_point != f"{kind.__module__}:{kind.__name__}":  # a function may have changed it
+        return None
     defaults = {
         name: parameter.default
         for name, parameter in inspect.signature(kind).parameters.items()

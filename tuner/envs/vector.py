@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Box, Discrete, Space
 from numpy.typing import NDArray
 
 ActionSpace: TypeAlias = "Box | Discrete[Any]"
@@ -28,6 +28,8 @@ class VectorEnv(Protocol):
     """`count` copies of an environment, each reset within the step that ends its episode."""
 
     count: int
+    observation_space: Space[Any]
+    """Of one environment, before flattening."""
     observation_size: int
     action_space: ActionSpace
 

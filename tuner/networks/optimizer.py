@@ -1,9 +1,13 @@
 """Parameters, and Adam on one flat buffer that holds them all."""
 
+import math
 from collections.abc import Sequence
+from typing import Self
 
 import torch
 from torch import Tensor
+
+from tuner.errors import Diverged
 
 
 class Parameter:
@@ -12,48 +16,85 @@ class Parameter:
     def __init__(self, value: Tensor) -> None:
         self.value = value
         self.grad = torch.zeros_like(value)
+        self.rounded: Tensor | None = None
+        """A bfloat16 copy to compute with. Whoever changes the value calls `round`."""
+
+    @classmethod
+    def holding(cls, parameters: Sequence["Parameter"], device: torch.device) -> Self:
+        """A flat parameter on `device`. The given ones become views of it."""
+        whole = cls(torch.cat([p.value.flatten() for p in parameters]).to(device))
+        if any(p.rounded is not None for p in parameters):
+            whole.keep_rounded()
+        start = 0
+        for parameter in parameters:
+            shape, part = parameter.value.shape, slice(start, start + parameter.value.numel())
+            parameter.value = whole.value[part].view(shape)
+            parameter.grad = whole.grad[part].view(shape)
+            if whole.rounded is not None:
+                parameter.rounded = whole.rounded[part].view(shape)
+            start = part.stop
+        return whole
+
+    def keep_rounded(self) -> None:
+        self.rounded = self.value.bfloat16()
+
+    def round(self) -> None:
+        if self.rounded is not None:
+            self.rounded.copy_(self.value)
+
+    def seen_as(self, dtype: torch.dtype) -> Tensor:
+        return self.value if self.rounded is None or dtype is torch.float32 else self.rounded
+
+    def follow(self, leader: "Parameter", share: float) -> None:
+        """Move `share` of the way to `leader`."""
+        self.value.lerp_(leader.value, share)
+        self.round()
 
 
 class Adam:
-    """Adam with gradient clipping, as three kernels whatever the number of parameters.
-
-    It moves its parameters to `device`, where they become views of `values` and `grads`.
-    """
+    """Adam with gradient clipping, as three kernels whatever the number of parameters."""
 
     def __init__(
-        self, parameters: Sequence[Parameter], rate: float, max_norm: float, device: torch.device
+        self,
+        parameters: Sequence[Parameter],
+        rate: float,
+        device: torch.device,
+        *,
+        epsilon: float = 1e-8,
+        max_norm: float | None = None,
     ) -> None:
-        self.values = torch.cat([p.value.flatten() for p in parameters]).to(device)
-        self.grads = torch.zeros_like(self.values)
-        sizes = [p.value.numel() for p in parameters]
-        views = zip(parameters, self.values.split(sizes), self.grads.split(sizes), strict=True)
-        for parameter, value, grad in views:
-            shape = parameter.value.shape
-            parameter.value, parameter.grad = value.view(shape), grad.view(shape)
-
+        self.whole = Parameter.holding(parameters, device)
         self.rate = torch.full((), rate, device=device)
-        self._max_norm = torch.full((), max_norm, device=device)
-        self._one = torch.ones((), device=device)
+        self._epsilon = epsilon
+        self._max_norm = None if max_norm is None else torch.full((), max_norm, device=device)
         self._steps = torch.zeros((), device=device)
-        self._mean, self._square = torch.zeros_like(self.values), torch.zeros_like(self.values)
+        self._mean = torch.zeros_like(self.whole.value)
+        self._square = torch.zeros_like(self._mean)
 
     def step(self) -> None:
-        excess = torch.linalg.vector_norm(self.grads).div_(self._max_norm).clamp_min_(self._one)
+        excess = None
+        if self._max_norm is not None:
+            excess = torch.linalg.vector_norm(self.whole.grad).div_(self._max_norm).clamp_(min=1)
         # The kernel behind `torch.optim.Adam(fused=True)`. That class takes longer than the
         # kernel does, and importing the compiler it uses adds seconds to start-up.
         torch._fused_adam_(
-            [self.values],
-            [self.grads],
+            [self.whole.value],
+            [self.whole.grad],
             [self._mean],
             [self._square],
             [],
-            [self._steps.add_(self._one)],
+            [self._steps.add_(1)],
             lr=self.rate,
             beta1=0.9,
             beta2=0.999,
-            eps=1e-5,
+            eps=self._epsilon,
             weight_decay=0.0,
             amsgrad=False,
             maximize=False,
             grad_scale=excess,
         )
+        self.whole.round()
+
+    def check_finite(self) -> None:
+        if not math.isfinite(self.whole.value.sum()):
+            raise Diverged("the networks' weights are no longer finite")

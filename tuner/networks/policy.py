@@ -5,20 +5,22 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float32]
 
 CLIP = 10.0
 """Standardised values are cut off at this many deviations."""
 
+_ZERO = np.zeros((), np.float32)
 ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
     "linear": lambda x: x,
-    "tanh": np.tanh,
+    "tanh": lambda x: np.tanh(x, out=x),
     "sigmoid": lambda x: 0.5 * np.tanh(0.5 * x) + 0.5,
-    "relu": lambda x: np.maximum(x, 0),
+    "relu": lambda x: np.maximum(x, _ZERO, out=x),
     "elu": lambda x: np.maximum(x, np.expm1(np.minimum(x, 0))),
 }
+"""Each may overwrite its argument."""
 
 
 class Layer(NamedTuple):
@@ -46,12 +48,15 @@ class ContinuousActions(NamedTuple):
     @classmethod
     def within(cls, low: NDArray[Any], high: NDArray[Any], *, scale: bool) -> "ContinuousActions":
         if scale:
-            return cls((high + low) / 2, (high - low) / 2, low, high)
+            return cls(high / 2 + low / 2, high / 2 - low / 2, low, high)
         return cls(np.zeros_like(low), np.ones_like(low), low, high)
 
     def __call__(self, outputs: Floats) -> Floats:
         outputs = outputs.reshape(len(outputs), *self.low.shape)
-        return _clip(outputs * self.radius + self.centre, self.low, self.high)
+        actions = _clip(outputs * self.radius + self.centre, self.low, self.high)
+        if actions.dtype == self.low.dtype:
+            return actions
+        return (actions if self.low.dtype.kind == "f" else actions.round()).astype(self.low.dtype)
 
 
 class DiscreteActions(NamedTuple):
@@ -70,9 +75,15 @@ class Policy:
     standardizer: Standardizer | None
     layers: list[Layer]
     to_actions: ContinuousActions | DiscreteActions
+    flatten: Callable[[Any], Any] = np.asarray
 
-    def __call__(self, observation: ArrayLike) -> Any:
-        observation, size = np.asarray(observation), len(self.layers[0].weight)
+    @property
+    def sizes(self) -> tuple[int, int]:
+        """Of a flattened observation, and of the outputs."""
+        return len(self.layers[0].weight), len(self.layers[-1].bias)
+
+    def __call__(self, observation: Any) -> Any:
+        observation, size = self.flatten(observation), self.sizes[0]
         if observation.size != size:
             raise ValueError(
                 f"This policy takes one observation of {size} values, not an array of shape "
@@ -81,7 +92,7 @@ class Policy:
         return self.act(observation.reshape(1, size))[0]
 
     def act(self, observations: NDArray[Any]) -> NDArray[Any]:
-        """Deterministic actions for (N, observation_size) observations."""
+        """Deterministic actions for flattened observations, (N, observation_size)."""
         return self.to_actions(self.outputs(observations))
 
     def outputs(self, observations: NDArray[Any]) -> Floats:

@@ -1,6 +1,6 @@
 """A study from start to finish. Every step reads what is stored, so any of them can resume."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -21,7 +21,7 @@ from tuner.study.search import Search
 from tuner.study.stage import Watcher
 from tuner.study.status import describe
 from tuner.study.storage import Storage
-from tuner.training.job import Job
+from tuner.training.job import Findings, Job
 from tuner.workers import Failed, Finished, Pool
 
 PREFLIGHT = "tuner.training.preflight:check"
@@ -34,17 +34,28 @@ def run_study(
     budget: Budget,
     *,
     device: str,
+    get_spec: Callable[[], Any] | None,
     seed_given: bool,
     watcher: Watcher,
 ) -> dict[str, Any]:
     """Create or resume a study, finish it and export its winner. Returns its status."""
     library.export_folder()
     with Pool(budget.workers) as pool, _exclusively(storage, name), _quiet_optuna():
-        device = _preflight(pool, Job(wanted.env, wanted.algo, wanted.baseline, 0, device))
+        job = Job(
+            wanted.env,
+            wanted.algo,
+            wanted.baseline,
+            0,
+            device,
+            physics=wanted.physics,
+            get_spec=get_spec,
+        )
+        device, traits = _preflight(pool, job)
+        wanted = wanted.model_copy(update={"traits": traits})
         with storage.open(create=True) as database:
             record = Record.open_or_create(database, name, wanted)
             record.definition.check_same_study(name, wanted, seed_given=seed_given)
-            coordinator = Coordinator(record, budget, pool, device, watcher)
+            coordinator = Coordinator(record, budget, pool, replace(job, device=device), watcher)
             if not coordinator.is_finished():
                 record.definition.check_same_software(name, wanted)
                 coordinator.run()
@@ -54,10 +65,11 @@ def run_study(
 
 class Coordinator:
     def __init__(
-        self, record: Record, budget: Budget, pool: Pool, device: str, watcher: Watcher
+        self, record: Record, budget: Budget, pool: Pool, job: Job, watcher: Watcher
     ) -> None:
+        """Every run is `job` with its own hyperparameters and seed."""
         self.record, self.budget = record, budget
-        self.pool, self.device, self.watcher = pool, device, watcher
+        self.pool, self.job, self.watcher = pool, job, watcher
 
     def is_finished(self) -> bool:
         round_ = self._round_for(self.budget.trials)
@@ -95,7 +107,7 @@ class Coordinator:
         self.budget.check_timeout(self.record)
         self.record.suspend_running_trials()  # those of a coordinator that was killed
         try:
-            Search(self.record, self.budget, self.device).run(self.pool, self.watcher)
+            Search(self.record, self.budget, self.job).run(self.pool, self.watcher)
         finally:
             self.record.suspend_running_trials()
 
@@ -142,18 +154,18 @@ class Coordinator:
         self.record.save_rounds()
 
     def _retrain(self, name: str, trials: list[int], seeds: list[int], after: float = 0) -> None:
-        stage = Retraining(name, self.record, self.budget, self.device, trials, seeds, after)
+        stage = Retraining(name, self.record, self.budget, self.job, trials, seeds, after)
         stage.run(self.pool, self.watcher)
 
 
-def _preflight(pool: Pool, job: Job) -> str:
-    """Check the job where it will run. Returns the device."""
+def _preflight(pool: Pool, job: Job) -> Findings:
+    """Check the job where it will run."""
     pool.submit(PREFLIGHT, job)
     event = pool.next_event()
     if isinstance(event, Failed):
         raise (InputError if event.bad_input else TrainingError)(event.reason)
     assert isinstance(event, Finished)
-    return str(event.result)
+    return Findings(*event.result)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """What a study is: everything that must stay the same for its scores to be comparable."""
 
 import json
+from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any, Literal, Self
 from uuid import uuid4
@@ -11,6 +12,7 @@ from pydantic import BaseModel, ConfigDict
 from search_spaces import Space, space_for
 from tuner import library
 from tuner.config import Hyperparams, model_for
+from tuner.config.base import FACTORY
 from tuner.errors import InputError
 from tuner.training.job import LEARNER_VERSION
 
@@ -33,7 +35,10 @@ class Definition(BaseModel):
     baseline_study: str
     """The id of the study that the baseline came from, or empty."""
     space: Space
+    physics: str
     versions: dict[str, str]
+    traits: dict[str, str] = {}
+    """Of the environment, as a worker found them."""
 
     @classmethod
     def create(
@@ -45,11 +50,14 @@ class Definition(BaseModel):
         seed: int,
         pins: dict[str, Any],
         gym_kwargs: dict[str, Any],
+        wrappers: Sequence[str] = (),
+        physics: str = "auto",
     ) -> Self:
         start = library.preset_for(algo, env)
         fixed = {
             "total_steps": library.default_steps(algo) if steps is None else steps,
             "gym_kwargs": gym_kwargs,
+            "wrappers": wrappers,
         }
         baseline = start.hyperparams.with_values(pins | fixed)
         # As validated, so that 1e-3 and "0.001" are one pin. A lone activation stays one name.
@@ -69,6 +77,7 @@ class Definition(BaseModel):
             baseline=baseline.model_dump(),
             baseline_study=str(start.provenance.get("study_id") or ""),
             space=space_for(algo, env).pinned(pins, baseline),
+            physics=physics,
             versions={"learner": str(LEARNER_VERSION)}
             | {name: version(name) for name in libraries},
         )
@@ -80,6 +89,15 @@ class Definition(BaseModel):
     @property
     def gym_kwargs(self) -> dict[str, Any]:
         return dict(self.baseline["env_kwargs"]["gym_kwargs"])
+
+    @property
+    def wrappers(self) -> list[str]:
+        return list(self.baseline["env_kwargs"]["wrappers"])
+
+    @property
+    def is_stock(self) -> bool:
+        """Whether the environment is just what its id says."""
+        return not (self.gym_kwargs or self.wrappers or self.env == FACTORY)
 
     def parsed_baseline(self) -> Hyperparams:
         return model_for(self.algo).parse(self.baseline)
@@ -103,6 +121,8 @@ class Definition(BaseModel):
             "--env": (self.env, wanted.env),
             "--algo": (self.algo, wanted.algo),
             "--env-arg": (self.gym_kwargs, wanted.gym_kwargs),
+            "--wrapper": (self.wrappers, wanted.wrappers),
+            "--physics": (self.physics, wanted.physics),
             "--set": (self.pins, wanted.pins),
         }
         if self.steps_given or wanted.steps_given:
@@ -122,11 +142,12 @@ class Definition(BaseModel):
 
     def check_same_software(self, name: str, wanted: "Definition") -> None:
         """Refuse to add scores that could not be compared with the stored ones."""
-        for part in ("learner", "mujoco", "gymnasium"):
-            if self.versions[part] != wanted.versions[part]:
+        stored, present = self.versions | self.traits, wanted.versions | wanted.traits
+        for part in ("learner", "mujoco", "gymnasium", *self.traits):
+            if stored[part] != present.get(part):
                 raise InputError(
-                    f"The study {name} was scored with {part} {self.versions[part]}, and this is "
-                    f"{wanted.versions[part]}. Its results can still be read and exported. To "
+                    f"The study {name} was scored with {part} {stored[part]}, and this is "
+                    f"{present.get(part)}. Its results can still be read and exported. To "
                     "search again, start another with --study NEW."
                 )
 
@@ -134,4 +155,6 @@ class Definition(BaseModel):
 def _shown(value: Any) -> str:
     if isinstance(value, dict):
         return " ".join(f"{key}={json.dumps(item)}" for key, item in value.items()) or "not given"
+    if isinstance(value, list):
+        return " ".join(value) or "not given"
     return str(value)

@@ -6,6 +6,7 @@ from typing import Any
 
 from presets.files import FORMAT_VERSION
 from tuner import library
+from tuner.config.base import FACTORY
 from tuner.errors import InputError
 from tuner.study.record import Record
 from tuner.study.status import describe
@@ -60,6 +61,8 @@ def export_preset(
     """Add a preset to the `presets` folder. Returns its key and its file."""
     document, env = preset_document(record, trial), record.definition.env
     known = library.documents(record.definition.algo)
+    if force and env == FACTORY:
+        raise InputError(f"The study {record.name} ran on a function, which has no key to take.")
     if force or (trial is None and _earns_env_key(record, known.get(env))):
         key = env
     else:
@@ -73,7 +76,7 @@ def _earns_env_key(record: Record, present: dict[str, Any] | None) -> bool:
     """Whether the winner may become the environment's preset, in place of `present`."""
     definition, verdict = record.definition, record.verdict
     assert verdict is not None
-    if definition.gym_kwargs:
+    if not definition.is_stock:
         return False
     if present is None:
         return True

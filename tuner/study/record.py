@@ -83,7 +83,7 @@ class Record:
 
         study_id = database.create_new_study([StudyDirection.MAXIMIZE], name)
         database.set_study_user_attr(study_id, DEFINITION, definition.model_dump())
-        for key in ("env", "algo", "steps", "pins", "gym_kwargs"):
+        for key in ("env", "algo", "steps", "pins", "gym_kwargs", "wrappers"):
             database.set_study_user_attr(study_id, key, getattr(definition, key))
         return cls(database, name)
 

@@ -1,6 +1,7 @@
 """The second and third stages: chosen trials train again, on seeds that the search never used."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TypeAlias
 
 from tuner.errors import InputError
@@ -22,13 +23,13 @@ class Retraining(Stage[RunKey]):
         name: str,
         record: Record,
         budget: Budget,
-        device: str,
+        job: Job,
         trials: Sequence[int],
         seeds: Sequence[int],
         seconds_after: float = 0.0,
     ) -> None:
         """`seconds_after` is the estimate for whatever follows this stage."""
-        self._name, self._record, self._budget, self._device = name, record, budget, device
+        self._name, self._record, self._budget, self._job = name, record, budget, job
         self._seconds_after = seconds_after
         steps = record.definition.steps
         self._seconds = {n: run_seconds(record.trials[n].progress, steps) for n in trials}
@@ -43,8 +44,9 @@ class Retraining(Stage[RunKey]):
             return None
         trial, seed = key = self._queue.pop(0)
         self._running[key] = 0.0
-        definition, hyperparams = self._record.definition, self._record.trials[trial].hyperparams
-        return key, Job(definition.env, definition.algo, hyperparams, seed, self._device)
+        return key, replace(
+            self._job, hyperparams=self._record.trials[trial].hyperparams, seed=seed
+        )
 
     def on_progress(self, key: RunKey, progress: Progress) -> None:
         self._running[key] = progress.steps / self._record.definition.steps

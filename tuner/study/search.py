@@ -1,5 +1,7 @@
 """The first stage: trials, each on one seed, starting with the baseline."""
 
+from dataclasses import replace
+
 from tuner.study.budget import Budget, trial_seconds
 from tuner.study.pruning import reason_to_prune
 from tuner.study.record import Record
@@ -10,14 +12,14 @@ from tuner.training.job import CURVE_POINTS, Job, Progress, Result
 
 
 class Search(Stage[Trial]):
-    def __init__(self, record: Record, budget: Budget, device: str) -> None:
-        self._record, self._budget, self._device = record, budget, device
+    def __init__(self, record: Record, budget: Budget, job: Job) -> None:
+        self._record, self._budget, self._job = record, budget, job
         self._definition = record.definition
         self._baseline = record.definition.parsed_baseline()
         self._sampler = Sampler(record.definition.space, record.trials)
 
     def next_job(self) -> tuple[Trial, Job] | None:
-        record, definition = self._record, self._definition
+        record = self._record
         if record.baseline is None:
             trial = self._add_baseline()
         elif record.baseline.state == "waiting":
@@ -28,13 +30,8 @@ class Search(Stage[Trial]):
             record.set_state(trial := waiting[0], "running")
         else:
             trial = self._add_proposal()
-        return trial, Job(
-            definition.env,
-            definition.algo,
-            trial.hyperparams,
-            trial.seed,
-            self._device,
-            final=False,
+        return trial, replace(
+            self._job, hyperparams=trial.hyperparams, seed=trial.seed, final=False
         )
 
     def on_progress(self, key: Trial, progress: Progress) -> str | None:

@@ -1,7 +1,8 @@
 """The plain data that goes into a run and comes out of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from tuner.networks.policy import Policy
 
@@ -23,6 +24,18 @@ class Job:
     """Cores for the physics. They change the speed alone."""
     final: bool = True
     """Also play the final policy in stock Gymnasium, and hand it back."""
+    physics: str = "auto"
+    """What simulates the training environments."""
+    get_spec: Callable[[], Any] | None = None
+    """Gives Gymnasium's `EnvSpec`, where the id `env` is not enough to find it."""
+
+
+class Findings(NamedTuple):
+    """What checking a job shows."""
+
+    device: str
+    traits: dict[str, str]
+    """Of the environment. Scores are comparable only while they stay the same."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +48,8 @@ class Progress:
     """The part of `seconds` that went into collecting and learning."""
     evaluation_seconds: float = 0.0
     """What the latest point of the curve took."""
+    simulation_seconds: float = 0.0
+    """The part of `training_seconds` that went into stepping the environments."""
 
 
 @dataclass(frozen=True)
@@ -44,3 +59,5 @@ class Result:
     """Why the run stopped early, if it did."""
     final_return: float | None = None
     policy: Policy | None = None
+    observation_layout: dict[str, Any] | None = None
+    """How the policy's observations are flattened, unless they are plain arrays."""

@@ -8,14 +8,17 @@ from time import perf_counter
 
 import numpy as np
 import torch
+from gymnasium.spaces import Box
 from threadpoolctl import threadpool_limits
 
 from tuner.algorithms import LEARNERS
 from tuner.config import model_for
 from tuner.envs import lean_mujoco, make_env
 from tuner.errors import Diverged
+from tuner.training import observations
 from tuner.training.evaluation import play, stock_returns
 from tuner.training.job import CURVE_POINTS, Job, Progress, Result
+from tuner.training.preflight import recipe_for
 
 CURVE_EPISODES = 3
 REPORT_SECONDS = 0.2
@@ -25,7 +28,7 @@ def run(job: Job, report: Callable[[Progress], None] = lambda progress: None) ->
     """Train as `job` says. `report` hears of every evaluation, and may raise to stop the run."""
     started = perf_counter()
     hyperparams = model_for(job.algo).parse(job.hyperparams)
-    count, gym_kwargs = hyperparams.env_kwargs.environment_count, hyperparams.env_kwargs.gym_kwargs
+    recipe, count = recipe_for(job), hyperparams.env_kwargs.environment_count
     total_steps = hyperparams.runner_kwargs.total_steps
     curve_random = np.random.default_rng([job.seed, CURVE_EPISODES])
     curve_seeds = curve_random.integers(2**63, size=CURVE_POINTS)
@@ -33,13 +36,16 @@ def run(job: Job, report: Callable[[Progress], None] = lambda progress: None) ->
     training_seconds, evaluation_seconds, reported = 0.0, 0.0, -math.inf
 
     with lean_mujoco(), _one_thread(), ExitStack() as envs:
-        env = envs.enter_context(closing(make_env(job.env, gym_kwargs, count, threads=job.threads)))
-        curve_env = envs.enter_context(closing(make_env(job.env, gym_kwargs, CURVE_EPISODES)))
+        env = make_env(recipe, count, threads=job.threads, physics=job.physics)
+        envs.callback(env.close)
+        curve_env = envs.enter_context(closing(make_env(recipe, CURVE_EPISODES)))
         learner = LEARNERS[job.algo](hyperparams, env, job.seed, torch.device(job.device))
 
         def progress() -> Progress:
             seconds = perf_counter() - started, training_seconds, evaluation_seconds
-            return Progress(learner.steps, tuple(curve), *seconds)
+            return Progress(
+                learner.steps, tuple(curve), *seconds, learner.collector.simulation_seconds
+            )
 
         try:
             while learner.steps < total_steps:
@@ -61,8 +67,10 @@ def run(job: Job, report: Callable[[Progress], None] = lambda progress: None) ->
             if not job.final:
                 return Result(progress())
             policy = learner.policy()
-            final_return = fmean(stock_returns(policy, job.env, gym_kwargs, job.seed))
-            return Result(progress(), final_return=final_return, policy=policy)
+            final_return = fmean(stock_returns(policy, recipe, job.seed))
+            space = env.observation_space
+            layout = None if isinstance(space, Box) else observations.to_json(space)
+            return Result(progress(), None, final_return, policy, layout)
         except Diverged as reason:
             return Result(progress(), diverged=str(reason))
 

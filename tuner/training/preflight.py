@@ -1,17 +1,51 @@
 """Finding out, before any work, whether a job can run here."""
 
 import re
+import sys
+from typing import Any
 
-from tuner.envs import check_env, lean_mujoco
-from tuner.errors import InputError
-from tuner.training.job import Job
+import gymnasium as gym
+from gymnasium.spaces import Discrete, flatdim
+
+from tuner.config import model_for
+from tuner.envs import Recipe, check_env, lean_mujoco, make_env
+from tuner.errors import InputError, did_you_mean
+from tuner.training.job import Findings, Job
+
+PHYSICS = ("auto", "envpool")
 
 
-def check(job: Job, report: object = None) -> str:
-    """Raise an `InputError` if the environment or device is unusable. Returns the device."""
+def recipe_for(job: Job) -> Recipe:
+    settings = job.hyperparams["env_kwargs"]
+    return Recipe(job.env, settings["gym_kwargs"], settings["wrappers"], job.get_spec)
+
+
+def check(job: Job, report: object = None) -> Findings:
+    """Raise an `InputError` if the environment or device is unusable."""
+    if job.physics not in PHYSICS:
+        raise InputError(f"Unknown physics {job.physics!r}. {did_you_mean(job.physics, PHYSICS)}")
+    recipe = recipe_for(job)
     with lean_mujoco():
-        check_env(job.env, job.hyperparams["env_kwargs"]["gym_kwargs"])
-    return resolve_device(job.device)
+        env = check_env(recipe)
+    if isinstance(env.action_space, Discrete) and not model_for(job.algo).takes_discrete_actions:
+        twin = job.env.replace("-v", "Continuous-v")
+        raise InputError(
+            f"{job.algo.upper()} needs continuous actions, and {job.env}'s are Discrete. Use "
+            f"--algo ppo{f', or {twin}' if twin in gym.registry else ''}."
+        )
+    if job.physics != "auto":
+        make_env(recipe, 1, physics=job.physics).close()
+    return Findings(resolve_device(job.device), _traits(env, job))
+
+
+def _traits(env: gym.Env[Any, Any], job: Job) -> dict[str, str]:
+    sizes = flatdim(env.observation_space), flatdim(env.action_space)
+    traits = {"spaces of": "{} observed values and {} actions".format(*sizes)}
+    if type(env.unwrapped).__module__.startswith("gymnasium.envs.box2d"):
+        traits["Box2D"] = sys.modules["Box2D"].__version__
+    if job.physics == "envpool":
+        traits["envpool"] = sys.modules["envpool"].__version__
+    return traits
 
 
 def resolve_device(name: str) -> str:

@@ -1,12 +1,17 @@
 """A trained policy on disk: its arrays in safetensors, and the rest in JSON beside them."""
 
 import json
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors.numpy
+from gymnasium.spaces import flatten
+from pydantic import ValidationError
 
+from tuner.config.base import EnvKwargs
 from tuner.disk import check_writable, write_whole
 from tuner.errors import InputError
 from tuner.networks.policy import (
@@ -17,6 +22,7 @@ from tuner.networks.policy import (
     Policy,
     Standardizer,
 )
+from tuner.training import observations
 
 FORMAT_VERSION = 1
 ARRAYS, DESCRIPTION = "policy.safetensors", "policy.json"
@@ -27,6 +33,7 @@ class Origin(NamedTuple):
 
     env: str
     gym_kwargs: dict[str, Any]
+    wrappers: list[str]
     seed: int
 
 
@@ -36,15 +43,20 @@ def check_destination(folder: Path) -> None:
         raise InputError(f"{folder} already holds a policy. Remove it or choose another folder.")
 
 
-def save(folder: Path, policy: Policy, run: dict[str, Any]) -> None:
-    """`run` is what `tuner.train` returns."""
+def save(folder: Path, policy: Policy, layout: dict[str, Any] | None, run: dict[str, Any]) -> None:
+    """`layout` is the observations', and `run` is what `tuner.train` returns."""
     arrays = {f"actions.{name}": array for name, array in policy.to_actions._asdict().items()}
     if policy.standardizer:
         arrays["normalizer.mean"], arrays["normalizer.scale"] = policy.standardizer
     for index, layer in enumerate(policy.layers):
         arrays[f"layers.{index}.weight"], arrays[f"layers.{index}.bias"] = layer.weight, layer.bias
     activations = [layer.activation for layer in policy.layers]
-    description = {"format_version": FORMAT_VERSION, "activations": activations, **run}
+    description = {
+        "format_version": FORMAT_VERSION,
+        "activations": activations,
+        "observations": layout,
+        **run,
+    }
     arrays = {name: np.array(array, order="C") for name, array in arrays.items()}
     # The description goes last, so a folder that has one is whole.
     write_whole(folder / ARRAYS, safetensors.numpy.save(arrays))
@@ -58,11 +70,16 @@ def load(folder: Path) -> tuple[Policy, Origin]:
         description = json.loads((folder / DESCRIPTION).read_bytes())
         if (version := description["format_version"]) == FORMAT_VERSION:
             arrays = safetensors.numpy.load_file(folder / ARRAYS)
-            gym_kwargs = description["hyperparams"]["env_kwargs"]["gym_kwargs"]
-            origin = Origin(str(description["env"]), dict(gym_kwargs), int(description["seed"]))
-            return _assemble(arrays, description["activations"]), origin
+            policy = _assemble(arrays, description["activations"])
+            if layout := description["observations"]:
+                policy = replace(policy, flatten=partial(flatten, observations.from_json(layout)))
+            env = EnvKwargs.model_validate(description["hyperparams"]["env_kwargs"])
+            seed = int(description["seed"])
+            return policy, Origin(str(description["env"]), env.gym_kwargs, env.wrappers, seed)
     except KeyError as error:
         raise InputError(f"The policy in {folder} is damaged: {error} is missing.") from None
+    except ValidationError:
+        raise InputError(f"The policy in {folder} is damaged: see its env_kwargs.") from None
     except (OSError, ValueError, TypeError, RecursionError, safetensors.SafetensorError) as error:
         raise InputError(f"The policy in {folder} is damaged: {error}") from None
     raise InputError(

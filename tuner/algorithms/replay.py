@@ -1,0 +1,83 @@
+"""A replay buffer of n-step transitions, on the learner's device."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from tuner.algorithms.rollout import Rollout
+from tuner.networks.policy import Floats
+
+
+class Transitions(NamedTuple):
+    """(1, B, ·) each. The value of an action is rewards + discounts × V(next_observations)."""
+
+    observations: Tensor
+    actions: Tensor
+    rewards: Tensor
+    discounts: Tensor
+    next_observations: Tensor
+
+
+class ReplayBuffer:
+    """The latest `capacity` transitions, one row each.
+
+    A transition looks `return_steps` ahead, or as far as its episode goes. The newest look as far
+    as is known, and are written again as more arrives.
+    """
+
+    def __init__(
+        self,
+        capacity: int,
+        observation_size: int,
+        action_size: int,
+        gamma: float,
+        return_steps: int,
+        device: torch.device,
+    ) -> None:
+        self._widths = [observation_size, action_size, 1, 1, observation_size]
+        self._rows = torch.empty(capacity, sum(self._widths), device=device)
+        self._gamma, self._return_steps = np.float32(gamma), return_steps
+        self._added = 0
+        self._recent: Floats | None = None
+
+    def __len__(self) -> int:
+        return min(self._added, self._rows.shape[0])
+
+    def add(self, rollout: Rollout[NDArray[Any]]) -> None:
+        """Take in the rollout that follows the last one."""
+        discounts = self._gamma * ~rollout.terminated
+        columns = [rollout.observations, rollout.samples, rollout.rewards, discounts]
+        steps = np.concatenate([*columns, rollout.next_observations, rollout.ended], -1)
+        self._added += rollout.rewards.size
+        if self._recent is not None:
+            steps = np.concatenate([self._recent, steps])
+        if self._return_steps > 1:
+            self._recent = steps[1 - self._return_steps :]
+            steps = self._looking_ahead(steps)
+
+        capacity, width = self._rows.shape
+        rows = torch.from_numpy(steps.reshape(-1, width + 1)[-capacity:, :width])
+        places = torch.arange(self._added - rows.shape[0], self._added) % capacity
+        self._rows.index_copy_(0, places.to(self._rows.device), rows.to(self._rows.device))
+
+    def __getitem__(self, places: Tensor) -> Transitions:
+        rows = self._rows.index_select(0, places)[None]
+        return Transitions(*rows.split_with_sizes(self._widths, 2))
+
+    def _looking_ahead(self, steps: Floats) -> Floats:
+        """One-step rows, (T, N, ·), made n-step. Their last column says that the episode ended."""
+        reward = sum(self._widths[:2])
+        discount, outcome = reward + 1, slice(reward + 2, None)
+        rows = steps.copy()
+        for ahead in range(1, min(self._return_steps, len(steps))):
+            early, later = rows[:-ahead], steps[ahead:]
+            goes_on = early[..., -1] == 0
+            early[..., reward] += goes_on * early[..., discount] * later[..., reward]
+            np.multiply(
+                early[..., discount], later[..., discount], early[..., discount], where=goes_on
+            )
+            np.copyto(early[..., outcome], later[..., outcome], where=goes_on[..., None])
+        return rows

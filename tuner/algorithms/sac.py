@@ -1,0 +1,199 @@
+"""Soft Actor-Critic (Haarnoja et al., 2018), with n-step returns and a delayed actor."""
+
+import copy
+import math
+from dataclasses import replace
+from typing import NamedTuple, cast
+
+import numpy as np
+import torch
+from gymnasium.spaces import Box, flatdim
+from torch import Tensor
+
+from tuner.algorithms.replay import ReplayBuffer
+from tuner.algorithms.rollout import Collector, Rollout
+from tuner.capture import Captured
+from tuner.config import SACHyperparams
+from tuner.envs import VectorEnv
+from tuner.networks.distributions import SquashedGaussian
+from tuner.networks.mlp import MLP
+from tuner.networks.normalizer import Normalizer
+from tuner.networks.optimizer import Adam, Parameter
+from tuner.networks.policy import ContinuousActions, Floats, Layer, Policy
+
+TWINS = 2
+DRAWN_TOGETHER = 16
+"""Updates whose random numbers are drawn in one call."""
+
+
+class Draw(NamedTuple):
+    """All that is random in an update."""
+
+    places: Tensor
+    """(B,). Of its transitions in the replay buffer."""
+    noise: Tensor
+    """(1, A, 2B). For actions on their observations, and then on their next ones."""
+
+
+class SAC:
+    def __init__(
+        self, hyperparams: SACHyperparams, env: VectorEnv, seed: int, device: torch.device
+    ) -> None:
+        self.hyperparams, self.device, self.steps, self.updates = hyperparams, device, 0, 0
+        self.agent = agent = hyperparams.agent_kwargs
+        self.random = np.random.default_rng(seed)
+        env_seed, weight_seed, batch_seed = self.random.integers(2**63, size=3).tolist()
+        self.collector = Collector(env, env_seed)
+        self.generator = torch.Generator(device).manual_seed(batch_seed)
+
+        space, self.action_size = cast(Box, env.action_space), flatdim(env.action_space)
+        sizes = env.observation_size, self.action_size
+        self.to_actions = ContinuousActions.within(
+            space.low, space.high, scale=agent.action_scaling
+        )
+        self.distribution = SquashedGaussian()
+        self.normalizer = Normalizer(env.observation_size, device)
+        self.buffer = ReplayBuffer(
+            hyperparams.buffer_capacity, *sizes, agent.gamma, agent.return_steps, device
+        )
+
+        generator = torch.Generator().manual_seed(weight_seed)
+        actor_sizes = [env.observation_size, *agent.actor_hidden_dims, 2 * self.action_size]
+        critic_sizes = [sum(sizes), *agent.critic_hidden_dims, 1]
+        self.actor = MLP(actor_sizes, agent.actor_activations, 0.01, generator)
+        self.critics = MLP(
+            critic_sizes,
+            agent.critic_activations,
+            1.0,
+            generator,
+            TWINS,
+            layer_norm=agent.critic_layer_norm,
+        )
+        if agent.mixed_precision:
+            self.actor.mix_precision(agent.batch_size, device)
+            self.critics.mix_precision(agent.batch_size, device)
+        self.targets = copy.deepcopy(self.critics)
+        self.target_weights = Parameter.holding(self.targets.parameters, device)
+        self.log_alpha = Parameter(torch.tensor(agent.alpha).log())
+        self.target_entropy = (
+            -self.action_size if agent.target_entropy is None else agent.target_entropy
+        )
+
+        self.actor_optimizer = Adam(self.actor.parameters, agent.actor_lr, device)
+        self.critic_optimizer = Adam(self.critics.parameters, agent.critic_lr, device)
+        self.alpha_optimizer = Adam([self.log_alpha], agent.alpha_lr, device)
+        self.captured = Captured()
+
+    def policy(self) -> Policy:
+        """tanh of the actor's means."""
+        actor, size = self.frozen_actor(), self.action_size
+        *hidden, (weight, bias, _) = actor.layers
+        return replace(actor, layers=[*hidden, Layer(weight[:, :size].copy(), bias[:size], "tanh")])
+
+    def frozen_actor(self) -> Policy:
+        standardizer = self.normalizer.snapshot() if self.agent.actor_input_normalization else None
+        return Policy(standardizer, self.actor.snapshot(), self.to_actions)
+
+    @torch.inference_mode()
+    def advance(self) -> None:
+        """One rollout, shortened if the run ends first, and its share of updates."""
+        agent, runner = self.agent, self.hyperparams.runner_kwargs
+        if agent.schedule == "linear":
+            remaining = 1 - self.steps / runner.total_steps
+            self.actor_optimizer.rate.fill_(agent.actor_lr * remaining)
+            self.critic_optimizer.rate.fill_(agent.critic_lr * remaining)
+
+        rollout = self.collect(length := self.hyperparams.next_rollout_length(self.steps))
+        self.steps += rollout.rewards.size
+        if agent.actor_input_normalization or agent.critic_input_normalization:
+            self.normalizer.update(torch.tensor(rollout.observations, device=self.device))
+        rewards = rollout.rewards
+        if agent.reward_floor is not None:
+            rewards = np.maximum(rewards, agent.reward_floor)
+        self.buffer.add(rollout._replace(rewards=rewards * agent.reward_scale))
+
+        if self.steps >= agent.learning_starts:
+            self.learn(math.ceil(agent.batch_count * length / runner.num_steps_per_env))
+            self.actor_optimizer.check_finite()
+            self.critic_optimizer.check_finite()
+
+    def collect(self, length: int) -> Rollout[Floats]:
+        shape = (length, self.hyperparams.env_kwargs.environment_count, self.action_size)
+        if self.steps < self.agent.learning_starts and self.agent.warmup_actions == "uniform":
+            noise = self.random.uniform(-1, 1, shape).astype(np.float32)
+            return self.collector.collect(self.frozen_actor(), noise, lambda outputs, noise: noise)
+        noise = self.random.standard_normal(shape, np.float32)
+        return self.collector.collect(self.frozen_actor(), noise, self.distribution.explore)
+
+    def learn(self, count: int) -> None:
+        size, generator, device = self.agent.batch_size, self.generator, self.device
+        for done in range(0, count, DRAWN_TOGETHER):
+            updates = min(count - done, DRAWN_TOGETHER)
+            places = torch.randint(
+                len(self.buffer), (updates, size), generator=generator, device=device
+            )
+            noise = torch.randn(
+                updates, 1, self.action_size, 2 * size, generator=generator, device=device
+            )
+            for draw in map(Draw, places.unbind(), noise.unbind()):
+                self.updates += 1
+                self.captured(self.update, draw, self.updates % self.agent.actor_delay == 0)
+
+    def update(self, draw: Draw, actor_is_due: bool) -> None:
+        agent, size, alpha = self.agent, self.agent.batch_size, self.log_alpha.value.exp()
+        batch, noise = self.buffer[draw.places], draw.noise
+        inputs, critic_inputs = self.inputs(
+            torch.cat([batch.observations, batch.next_observations], 1)
+        )
+        states, next_states = critic_inputs.chunk(2, 1)
+
+        # One pass of the actor serves both losses, since the critics' step does not change it.
+        if not actor_is_due:
+            inputs, noise = inputs[:, size:], noise[..., size:]
+        actions, log_probs = self.distribution.sample(self.actor(inputs), noise)
+
+        next_values = torch.minimum(
+            *self.targets(_paired(next_states, actions[:, -size:])).chunk(2)
+        )
+        next_values.addcmul_(log_probs[:, -size:], alpha, value=-1)
+        self.update_critics(
+            states, batch.actions, batch.rewards.addcmul(batch.discounts, next_values)
+        )
+        if actor_is_due:
+            self.update_actor(states, actions[:, :size], alpha)
+            if agent.auto_alpha:
+                self.update_alpha(log_probs[:, :size])
+        self.target_weights.follow(self.critic_optimizer.whole, agent.tau)
+
+    def update_critics(self, states: Tensor, actions: Tensor, returns: Tensor) -> None:
+        """One step down the gradient of each critic's ½ mean((Q(s, a) − return)²)."""
+        errors = self.critics(_paired(states, actions)) - returns
+        self.critics.backward(errors.div_(self.agent.batch_size))
+        self.critic_optimizer.step()
+
+    def update_actor(self, states: Tensor, actions: Tensor, alpha: Tensor) -> None:
+        """One step down the gradient of mean(α log π(a | s) − min Q(s, a)), with a ~ π(s)."""
+        size = self.agent.batch_size
+        values = self.critics(_paired(states, actions))
+        # The lower twin takes the whole gradient, or half of it in a tie.
+        lead = torch.sub(*values.chunk(2)).sign_()
+        value_grad = torch.cat([lead, -lead]).sub_(1).div_(2 * size)
+        action_grad = self.critics.input_gradient(value_grad, states.shape[2]).sum(0, keepdim=True)
+        self.actor.backward(self.distribution.backward(action_grad, alpha / size))
+        self.actor_optimizer.step()
+
+    def update_alpha(self, log_probs: Tensor) -> None:
+        """One step down the gradient of −log α × mean(log π + target entropy)."""
+        entropy = log_probs.sum().div_(-self.agent.batch_size)
+        torch.sub(entropy, self.target_entropy, out=self.log_alpha.grad)
+        self.alpha_optimizer.step()
+
+    def inputs(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        """The observations as the actor takes them, and as the critics do."""
+        actor, critic = self.agent.actor_input_normalization, self.agent.critic_input_normalization
+        normalized = self.normalizer(observations) if actor or critic else observations
+        return normalized if actor else observations, normalized if critic else observations
+
+
+def _paired(observations: Tensor, actions: Tensor) -> Tensor:
+    return torch.cat([observations, actions], 2)

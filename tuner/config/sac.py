@@ -1,0 +1,77 @@
+"""SAC's hyperparameters."""
+
+import math
+from typing import Annotated, ClassVar, Literal, Self
+
+from pydantic import Field, model_validator
+
+from tuner.config.base import AgentKwargs, Hyperparams, weight_count
+from tuner.config.fields import AnyCase, Count, NonNegative, Number, Positive, Rate, Whole
+
+
+class SACAgentKwargs(AgentKwargs):
+    actor_delay: Annotated[Count, Field(le=1000)]
+    """Critic updates for each update of the actor and the temperature."""
+    actor_lr: Rate
+    """Adam's initial rate for the actor."""
+    alpha: NonNegative
+    """The temperature: entropy's weight beside scaled rewards. Under `auto_alpha`, its start."""
+    alpha_lr: Rate
+    """Adam's rate for the temperature's logarithm."""
+    auto_alpha: bool
+    """Learn the temperature, so that the policy's entropy meets `target_entropy`."""
+    batch_count: Annotated[Count, Field(le=2**20)]
+    """Updates after every `num_steps_per_env` steps of all environments."""
+    batch_size: Annotated[Count, Field(le=2**16)]
+    """Transitions in an update, drawn uniformly from the replay buffer."""
+    buffer_size: Count
+    """Transitions that the replay buffer keeps. The oldest go first."""
+    critic_layer_norm: bool
+    """Standardise each hidden layer of the critics before its activation."""
+    critic_lr: Rate
+    """Adam's initial rate for the critics."""
+    learning_starts: Whole
+    """Environment steps of warm-up, before the first update."""
+    return_steps: Annotated[Count, Field(le=100)]
+    """Rewards that the critics' targets sum before they bootstrap."""
+    reward_floor: Number | None
+    """Lower rewards are raised to this for learning. Reported returns are not."""
+    reward_scale: Positive
+    """Rewards are multiplied by this for learning, after the floor."""
+    schedule: Annotated[Literal["fixed", "linear"], AnyCase]
+    """The actor's and critics' rates stay, or fall to zero over the run."""
+    target_entropy: Number | None
+    """Of actions scaled to the range -1 to 1. Null is minus the number of action dimensions."""
+    tau: Annotated[Positive, Field(le=1)]
+    """The share of the way that the target critics move to the critics in each update."""
+    warmup_actions: Annotated[Literal["uniform", "policy"], AnyCase]
+    """What acts during warm-up: uniform noise, or the untrained policy."""
+
+    @model_validator(mode="after")
+    def _settings_agree(self) -> Self:
+        if self.actor_activations[-1] != "linear":
+            raise ValueError("actor_activations must end in linear: SAC applies tanh by itself")
+        if self.auto_alpha and self.alpha == 0:
+            raise ValueError("alpha must be above 0 under auto_alpha, which learns its logarithm")
+        return self
+
+
+class SACHyperparams(Hyperparams):
+    agent_kwargs: SACAgentKwargs
+
+    takes_discrete_actions: ClassVar = False
+
+    @property
+    def buffer_capacity(self) -> int:
+        """`buffer_size`, or as many transitions as the whole run has if that is fewer."""
+        count = self.env_kwargs.environment_count
+        steps = count * math.ceil(self.runner_kwargs.total_steps / count)
+        return min(self.agent_kwargs.buffer_size, steps)
+
+    def learning_cost(self) -> float:
+        agent = self.agent_kwargs
+        actor, critic = map(weight_count, (agent.actor_hidden_dims, agent.critic_hidden_dims))
+        # Passes through a network: a backward pass counts as two, and there are two critics.
+        weights = actor + 8 * critic + (3 * actor + 4 * critic) / agent.actor_delay
+        per_update = 300 + 200 / agent.actor_delay + agent.batch_size * weights / 130_000
+        return per_update * agent.batch_count / self.rollout_size

@@ -24,6 +24,7 @@ BASE = Space(
         "target_entropy": Ordered([None, 0.0]),
         "schedule": Choice(["linear", "fixed"]),
     },
+    only_if={"target_entropy": ("auto_alpha", True)},
     max_cost=500,
     cheapen=("batch_count",),
 )
@@ -46,12 +47,11 @@ WALKER = BASE.refined(
     gamma=NearOne(0.97, 0.995), reward_floor=Choice([None, -10.0, -1.0]), target_entropy=entropy(4)
 )
 
-# Few states and a short horizon: small networks, and a short warm-up.
+# Few states and a short horizon: small networks will do.
 SMALL_TASK = BASE.refined(
     actor_hidden_dims=Ordered([[32, 32], [64, 64], [128, 128]]),
     critic_hidden_dims=Ordered([[64, 64], [128, 128]]),
     gamma=NearOne(0.9, 0.995),
-    learning_starts=Ordered([1000, 2000, 5000]),
 )
 
 BY_ENVIRONMENT = {

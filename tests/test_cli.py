@@ -50,6 +50,7 @@ SHARED_MISTAKES = [
     ([*HOPPER, "--device", "cuda:99"], "cuda:99"),
 ]
 MISTAKES = [([c, *args], text) for c in ("run", "train") for args, text in SHARED_MISTAKES] + [
+    (["run", *HOPPER, "--algo", "sac", "--set", "learning_starts=1e6"], "No trial would learn"),
     (["run", *HOPPER, "--trials", "0"], "trials must be"),
     (["run", *HOPPER, "--timeout", "soon"], "2h"),
     (["run", *HOPPER, "--study", ""], "cannot name a study"),

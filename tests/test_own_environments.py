@@ -63,6 +63,9 @@ SHARED = toys.Constant(lifetime=1)
         (having(observation_space=Discrete(10**9)), "1,000,000,000 values"),
         (having(observation_space=Box(0, 1, (2,))), "observation_space has 2"),
         (having(action_space=MultiDiscrete([2, 2])), "MultiDiscrete actions"),
+        (having(observation_space=Dict({(1, 2): Discrete(2)})), "must be str or int"),
+        (lambda: gym.wrappers.TransformReward(toys.Aim(), lambda r: [r, r]), "not one number"),
+        (lambda: sys.exit(2), "SystemExit"),
         (toys.Constant, "went on for 100,000 steps"),
         (lambda: SHARED, "new environment on every call"),
         (SHARED, "function that makes"),
@@ -90,6 +93,16 @@ def test_an_episode_that_only_the_policy_never_ends_is_refused(monkeypatch):
     monkeypatch.setattr("tuner.training.evaluation.MAX_EPISODE_STEPS", 50)
     with pytest.raises(tuner.InputError, match="went on for 50 steps"):
         tuner.train(Trap, steps=100)
+
+
+def test_a_declared_limit_may_be_of_any_length(monkeypatch):
+    monkeypatch.setattr("tuner.training.evaluation.MAX_EPISODE_STEPS", 50)
+    assert tuner.train(toys.Constant, steps=100, env_args={"max_episode_steps": 70})["return"] == 70
+
+
+def test_a_buffer_that_cannot_fit_is_refused():
+    with pytest.raises(tuner.InputError, match=r"20,000.0 GB.*Lower buffer_size"):
+        tuner.train(toys.Aim, algo="sac", steps=10**12, set={"buffer_size": 10**12})
 
 
 def test_without_box2d_the_message_has_the_command(python):
@@ -148,9 +161,9 @@ class Mine(gym.Env):
     def reset(self, seed=None, options=None): return np.zeros(1), {{}}
     def step(self, action): return np.zeros(1), self.pay, True, False, {{}}
 
-gym.register("Mine-v0", Mine, kwargs={{"pay": 7}})
+gym.register("Mine-v0", "__main__:Mine", kwargs={{"pay": 7}})
 secret = "hunter2"
-for env in (lambda: Mine(len(secret) - 2), "Mine-v0"):
+for env in (lambda: gym.make("Mine-v0", pay=len(secret) - 2), "Mine-v0"):
     result = tuner.tune(env, study=type(env).__name__, **{TINY_STUDY})
     print(result["preset"], *result["winner"]["test_returns"])
 """)

@@ -52,5 +52,5 @@ def test_one_step():
 
 def test_it_is_never_larger_than_the_run_can_fill():
     sizes = {"environment_count": 16, "buffer_size": 10**12}
-    assert hyperparams("sac", total_steps=1000, **sizes).buffer_capacity == 1008
-    assert hyperparams("sac", total_steps=1000, buffer_size=300).buffer_capacity == 300
+    assert hyperparams("sac", total_steps=1000, **sizes).kept_transitions == 1008
+    assert hyperparams("sac", total_steps=1000, buffer_size=300).kept_transitions == 300

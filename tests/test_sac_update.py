@@ -186,7 +186,7 @@ DI_ENGINE = {
     "critic_input_normalization": False,
     "critic_layer_norm": False,
     "gamma": 0.99,
-    "learning_starts": 10_000,
+    "learning_starts": 1024,
     "return_steps": 1,
     "reward_scale": 1,
     "schedule": "fixed",
@@ -206,7 +206,7 @@ DI_ENGINE = {
                 "batch_count": 64,
                 "reward_floor": -10,
             },
-            128,
+            64 + 64 + 48,  # the last cycle is cut short
         ),
         (
             "Ant-v4",
@@ -216,14 +216,14 @@ DI_ENGINE = {
     ],
 )
 def test_di_engines_cycles(env_id, changes, updates):
-    config = hyperparams("sac", total_steps=10_112, **DI_ENGINE | changes)
+    config = hyperparams("sac", total_steps=1136, **DI_ENGINE | changes)
     sac = SAC(
         config, make_env(Recipe(env_id), changes["environment_count"]), 0, torch.device("cpu")
     )
-    while sac.steps < 10_112:
+    while sac.steps < 1136:
         sac.advance()
     assert sac.updates == updates
-    assert sac.buffer[torch.arange(10_112)].rewards.min() >= -10
+    assert sac.buffer[torch.arange(1136)].rewards.min() >= -10
     assert (
         sac.log_alpha.value.exp().item() == pytest.approx(0.2)
     ) != config.agent_kwargs.auto_alpha

@@ -41,6 +41,14 @@ def test_learns_to_run():
     assert tuner.train("HalfCheetah-v4", steps=150_000)["return"] > 1000
 
 
+def test_a_shortened_run_has_time_to_learn():
+    def warm_up(**changes):
+        return hyperparams("sac", learning_starts=900).with_values(changes).idle_steps
+
+    assert [warm_up(total_steps=steps) for steps in (1000, 5000, 10**7)] == [200, 900, 900]
+    assert warm_up(total_steps=1000, learning_starts=800) == 800
+
+
 def test_sac_learns_to_swing_up():
     assert tuner.train("Pendulum-v1", algo="sac", steps=15_000)["return"] > -300
 

@@ -77,7 +77,7 @@ class Match(gym.Env):
     """One step, which pays 1 for naming the hot entry of the observation. Actions start at 5."""
 
     observation_space = Box(0, 1, (3,))
-    action_space = Discrete(3, start=5)
+    action_space = Discrete(3, start=5, dtype=np.int32)
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -85,6 +85,7 @@ class Match(gym.Env):
         return np.eye(3, dtype=np.float32)[self.hot], {}
 
     def step(self, action):
+        assert self.action_space.contains(action)
         return np.zeros(3, np.float32), float(action == self.hot + 5), True, False, {}
 
 

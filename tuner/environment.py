@@ -2,7 +2,10 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from copy import copy
 from functools import partial
+from pkgutil import resolve_name
 from typing import Any, NamedTuple, Self, TypeAlias
 
 from tuner.errors import InputError
@@ -36,13 +39,37 @@ class Environment(NamedTuple):
         """The same, in a form that plain pickle can send and that is unpacked only when used."""
         if self.get_spec is None:
             return self
-        import cloudpickle
+        import gymnasium as gym
 
         try:
-            packed = cloudpickle.dumps(self.get_spec())
+            packed = _packed(self.get_spec())
         except Exception as error:
             raise InputError(
                 f"The environment cannot be sent to workers: {error}. Have its function create "
                 "such things, instead of taking them from outside."
             ) from None
-        return self._replace(get_spec=partial(cloudpickle.loads, packed))
+        # It may be made of other environments that only this process has registered.
+        others = {}
+        for name, spec in gym.registry.items():
+            with suppress(Exception):
+                others[name] = _packed(spec)
+        return self._replace(get_spec=partial(_unpacked, packed, others))
+
+
+def _packed(spec: Any) -> bytes:
+    import cloudpickle
+
+    if str(spec.entry_point).startswith("__main__:"):  # a worker's __main__ is its own
+        spec = copy(spec)
+        spec.entry_point = resolve_name(spec.entry_point)
+    return bytes(cloudpickle.dumps(spec))
+
+
+def _unpacked(packed: bytes, others: dict[str, bytes]) -> Any:
+    import cloudpickle
+    import gymnasium as gym
+
+    for name in others.keys() - gym.registry.keys():
+        with suppress(Exception):  # if it is needed, making it will say that it is missing
+            gym.registry[name] = cloudpickle.loads(others[name])
+    return cloudpickle.loads(packed)

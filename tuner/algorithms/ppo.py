@@ -64,7 +64,9 @@ class PPO:
             )
         else:
             self.distribution = Categorical()
-            self.to_actions = DiscreteActions(space.start + np.arange(space.n))
+            self.to_actions = DiscreteActions(
+                np.arange(space.start, space.start + space.n, dtype=space.dtype)
+            )
 
         generator = torch.Generator().manual_seed(weight_seed)
         actor_sizes = [env.observation_size, *agent.actor_hidden_dims, self.action_size]

@@ -54,7 +54,7 @@ class SAC:
         self.distribution = SquashedGaussian()
         self.normalizer = Normalizer(env.observation_size, device)
         self.buffer = ReplayBuffer(
-            hyperparams.buffer_capacity, *sizes, agent.gamma, agent.return_steps, device
+            hyperparams.kept_transitions, *sizes, agent.gamma, agent.return_steps, device
         )
 
         generator = torch.Generator().manual_seed(weight_seed)

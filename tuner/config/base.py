@@ -87,6 +87,16 @@ class Hyperparams(Section):
     def rollout_size(self) -> int:
         return self.env_kwargs.environment_count * self.runner_kwargs.num_steps_per_env
 
+    @property
+    def kept_transitions(self) -> int:
+        """How many the learner holds at once."""
+        return self.rollout_size
+
+    @property
+    def idle_steps(self) -> int:
+        """Environment steps before learning starts."""
+        return 0
+
     def next_rollout_length(self, steps_taken: int) -> int:
         """`num_steps_per_env`, or fewer if the run ends first."""
         runner, count = self.runner_kwargs, self.env_kwargs.environment_count

@@ -1,7 +1,8 @@
 """SAC's hyperparameters."""
 
 import math
-from typing import Annotated, ClassVar, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -61,8 +62,20 @@ class SACHyperparams(Hyperparams):
 
     takes_discrete_actions: ClassVar = False
 
+    def with_values(self, changes: Mapping[str, Any]) -> Self:
+        """A run that is shortened also has its warm-up cut to a fifth of it, unless that is set."""
+        changed = super().with_values(changes)
+        steps = changed.runner_kwargs.total_steps
+        if steps >= self.runner_kwargs.total_steps or "learning_starts" in changes:
+            return changed
+        return changed.with_values({"learning_starts": min(self.idle_steps, steps // 5)})
+
     @property
-    def buffer_capacity(self) -> int:
+    def idle_steps(self) -> int:
+        return self.agent_kwargs.learning_starts
+
+    @property
+    def kept_transitions(self) -> int:
         """`buffer_size`, or as many transitions as the whole run has if that is fewer."""
         count = self.env_kwargs.environment_count
         steps = count * math.ceil(self.runner_kwargs.total_steps / count)

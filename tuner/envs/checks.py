@@ -12,7 +12,7 @@ from gymnasium import spaces
 from gymnasium.envs.registration import find_highest_version, get_env_id, parse_env_id
 
 from tuner.config.base import FACTORY
-from tuner.envs.recipe import Recipe, layers
+from tuner.envs.recipe import Recipe, has_time_limit
 from tuner.errors import InputError
 
 MAX_OBSERVATION_SIZE = 2**16
@@ -43,7 +43,7 @@ def check_env(recipe: Recipe) -> gym.Env[Any, Any]:
         raise
     except (gym.error.Error, ImportError) as error:
         raise InputError(_unavailable(recipe.id, error)) from None
-    except Exception as error:
+    except (Exception, SystemExit) as error:  # a module may exit on import, as argparse does
         raise InputError(_broken(recipe, error)) from None
 
     # Left open, the id would come to mean another environment than its presets were tuned on.
@@ -81,6 +81,8 @@ def _check_observations(env_id: str, space: spaces.Space[Any]) -> None:
 
 def _parts(space: spaces.Space[Any]) -> Iterator[spaces.Space[Any]]:
     if isinstance(space, spaces.Dict | spaces.Tuple):
+        if isinstance(space, spaces.Dict) and not all(isinstance(k, str | int) for k in space):
+            raise InputError(f"The keys of Dict observations must be str or int: {list(space)}.")
         for part in space.values() if isinstance(space, spaces.Dict) else space.spaces:
             yield from _parts(part)
     else:
@@ -89,7 +91,10 @@ def _parts(space: spaces.Space[Any]) -> Iterator[spaces.Space[Any]]:
 
 def _check_actions(env_id: str, space: spaces.Space[Any]) -> None:
     if isinstance(space, spaces.Box) and not space.is_bounded():
-        raise InputError(f"{env_id}'s actions are unbounded. Give their Box finite bounds.")
+        raise InputError(
+            f"{env_id}'s actions are unbounded. Give their Box finite bounds. If ClipAction took "
+            "them away, leave it out: tuner clips actions."
+        )
     if not isinstance(space, spaces.Box | spaces.Discrete):
         raise InputError(
             f"{env_id} takes {type(space).__name__} actions. tuner needs Discrete actions or a Box "
@@ -99,17 +104,13 @@ def _check_actions(env_id: str, space: spaces.Space[Any]) -> None:
 
 def _check_episodes(env_id: str, env: gym.Env[Any, Any]) -> None:
     """Take a random step, or with no time limit a whole episode of them."""
-    limited = any(isinstance(layer, gym.wrappers.TimeLimit) for layer in layers(env))
-    deadline, space = monotonic() + PROBE_SECONDS, env.observation_space
+    limited, deadline = has_time_limit(env), monotonic() + PROBE_SECONDS
     env.action_space.seed(0)
-    observation, _ = env.reset(seed=0)
-    if (size := len(spaces.flatten(space, observation))) != spaces.flatdim(space):
-        raise InputError(
-            f"{env_id} gave an observation of {size} values, but its observation_space has "
-            f"{spaces.flatdim(space)}."
-        )
+    _check_outcome(env_id, env, env.reset(seed=0)[0], reward=0)
     for steps in range(1, MAX_EPISODE_STEPS + 1):
-        _, _, terminated, truncated, _ = env.step(env.action_space.sample())
+        observation, reward, terminated, truncated, _ = env.step(env.action_space.sample())
+        if steps == 1:
+            _check_outcome(env_id, env, observation, reward)
         if limited or terminated or truncated:
             return
         if monotonic() > deadline:
@@ -117,9 +118,23 @@ def _check_episodes(env_id: str, env: gym.Env[Any, Any]) -> None:
     raise never_ended(MAX_EPISODE_STEPS)
 
 
-def _broken(recipe: Recipe, error: Exception) -> str:
+def _check_outcome(env_id: str, env: gym.Env[Any, Any], observation: Any, reward: Any) -> None:
+    size, declared = (
+        len(spaces.flatten(env.observation_space, observation)),
+        spaces.flatdim(env.observation_space),
+    )
+    if size != declared:
+        raise InputError(
+            f"{env_id} gave an observation of {size} values, but its observation_space has "
+            f"{declared}."
+        )
+    if reward is None or np.size(reward) != 1:
+        raise InputError(f"{env_id} gave the reward {reward!r:.80}, which is not one number.")
+
+
+def _broken(recipe: Recipe, error: BaseException) -> str:
     while error.__cause__ and " was raised from the environment creator" in str(error):
-        error = error.__cause__  # type: ignore[assignment]
+        error = error.__cause__
     place = traceback.extract_tb(error.__traceback__)[-1]
     arguments = f" with the arguments {recipe.gym_kwargs}" if recipe.gym_kwargs else ""
     return (
@@ -129,7 +144,7 @@ def _broken(recipe: Recipe, error: Exception) -> str:
 
 
 def _unavailable(env_id: str, error: Exception) -> str:
-    if "Box2D" in str(error):
+    if isinstance(error, gym.error.DependencyNotInstalled) and "Box2D" in str(error):
         return (
             f"{env_id} needs Box2D, which is not installed. Run: pip install swig && pip install "
             "--no-build-isolation box2d-py"
@@ -143,6 +158,6 @@ def _unavailable(env_id: str, error: Exception) -> str:
             successor = f"{closest} or {successor}"
         return f"Gymnasium has retired {env_id}. Use {successor}."
     message = f"Cannot make the environment {env_id}: {error}"
-    if isinstance(error, gym.error.NameNotFound) and ":" not in env_id:
+    if isinstance(error, gym.error.NameNotFound) and ":" not in env_id and env_id != FACTORY:
         message += f" If it is your own, register it in a module and use module:{env_id}."
     return message

@@ -25,6 +25,7 @@ class DirectEnv:
         self._model = streamlined(env.fullpath) if task.can_streamline else env.model
         self._physics = make_physics(self._model, env.frame_skip, task.fields, count, threads)
         self._time_limit = stock.spec.max_episode_steps or math.inf
+        self.has_time_limit = self._time_limit < math.inf
         self._elapsed = np.zeros(count, np.int64)
 
     def reset(self, seed: int) -> NDArray[np.floating]:

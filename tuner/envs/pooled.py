@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.spaces import flatdim
 from numpy.typing import NDArray
 
-from tuner.envs.recipe import Recipe
+from tuner.envs.recipe import Recipe, has_time_limit
 from tuner.envs.vector import ActionSpace, Step
 from tuner.errors import InputError
 
@@ -34,6 +34,7 @@ class PooledEnv:
             raise InputError("--physics envpool needs EnvPool: pip install envpool") from None
         with recipe.make() as stock:
             assert stock.spec
+            self.has_time_limit = has_time_limit(stock)
             limit = stock.spec.max_episode_steps or 2**31 - 1
             self.observation_space = stock.observation_space
             self.action_space = cast(ActionSpace, stock.action_space)

@@ -37,12 +37,13 @@ class Recipe:
         with warnings.catch_warnings():
             # v4 is a deliberate choice, and `check_env` refuses an id with no version.
             warnings.filterwarnings("ignore", ".*(is out of date|Using the latest versioned)")
+            warnings.filterwarnings("ignore", ".*Overriding environment")  # one that was sent here
             env = gym.make(
                 self._spec or self.id, **{"disable_env_checker": True, **self.gym_kwargs}
             )
         for text in self.wrappers:
             env = _wrapped(env, text)
-        for layer in layers(env):
+        for layer in _layers(env):
             for kind, setting in _OWN_SETTING.items():
                 if isinstance(layer, kind):
                     raise InputError(
@@ -56,9 +57,13 @@ class Recipe:
         return self.get_spec() if self.get_spec else None
 
 
-def layers(env: gym.Env[Any, Any]) -> list[gym.Env[Any, Any]]:
+def has_time_limit(env: gym.Env[Any, Any]) -> bool:
+    return any(isinstance(layer, gym.wrappers.TimeLimit) for layer in _layers(env))
+
+
+def _layers(env: gym.Env[Any, Any]) -> list[gym.Env[Any, Any]]:
     """The wrappers from the outside in, and then the environment itself."""
-    return [env, *layers(env.env)] if isinstance(env, gym.Wrapper) else [env]
+    return [env, *_layers(env.env)] if isinstance(env, gym.Wrapper) else [env]
 
 
 def _wrapped(env: gym.Env[Any, Any], text: str) -> gym.Env[Any, Any]:

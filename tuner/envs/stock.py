@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.spaces import Box, flatdim, flatten
 from numpy.typing import NDArray
 
-from tuner.envs.recipe import Recipe
+from tuner.envs.recipe import Recipe, has_time_limit
 from tuner.envs.vector import ActionSpace, Step
 
 
@@ -24,6 +24,7 @@ class StockEnv:
         self.observation_space = self._envs[0].observation_space
         self.observation_size = flatdim(self.observation_space)
         self.action_space = cast(ActionSpace, self._envs[0].action_space)
+        self.has_time_limit = has_time_limit(self._envs[0])
 
     def reset(self, seed: int) -> NDArray[np.floating]:
         # Gymnasium's own seed, seed + 1, ... would give neighbouring seeds the same episodes.

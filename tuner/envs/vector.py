@@ -32,6 +32,7 @@ class VectorEnv(Protocol):
     """Of one environment, before flattening."""
     observation_size: int
     action_space: ActionSpace
+    has_time_limit: bool
 
     def reset(self, seed: int) -> NDArray[np.floating]:
         """Start every episode anew. Returns (count, observation_size)."""

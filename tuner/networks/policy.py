@@ -62,9 +62,9 @@ class ContinuousActions(NamedTuple):
 class DiscreteActions(NamedTuple):
     """The largest output picks among the `choices`."""
 
-    choices: NDArray[np.int64]
+    choices: NDArray[np.integer]
 
-    def __call__(self, outputs: Floats) -> NDArray[np.int64]:
+    def __call__(self, outputs: Floats) -> NDArray[np.integer]:
         return np.asarray(self.choices[outputs.argmax(1)])
 
 

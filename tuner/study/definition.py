@@ -60,6 +60,11 @@ class Definition(BaseModel):
             "wrappers": wrappers,
         }
         baseline = start.hyperparams.with_values(pins | fixed)
+        if baseline.idle_steps >= baseline.runner_kwargs.total_steps:
+            raise InputError(
+                f"No trial would learn: learning_starts is {baseline.idle_steps:,}, and a trial "
+                f"has {baseline.runner_kwargs.total_steps:,} steps."
+            )
         # As validated, so that 1e-3 and "0.001" are one pin. A lone activation stays one name.
         flat = baseline.flat()
         pins = {

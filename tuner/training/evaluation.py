@@ -1,6 +1,7 @@
 """Playing a policy, deterministically, for its true return."""
 
 from contextlib import closing
+from itertools import count
 
 import numpy as np
 
@@ -16,7 +17,7 @@ def play(policy: Policy, env: VectorEnv, seed: int) -> list[float]:
     """The return of one whole episode in each of the environments."""
     observation = env.reset(seed)
     returns, playing = np.zeros(env.count), np.ones(env.count, bool)
-    for _ in range(MAX_EPISODE_STEPS):
+    for _ in count() if env.has_time_limit else range(MAX_EPISODE_STEPS):
         observation, reward, terminated, truncated, _ = env.step(policy.act(observation))
         np.add(returns, reward, out=returns, where=playing)
         playing &= ~(terminated | truncated)

@@ -5,9 +5,10 @@ import sys
 from typing import Any
 
 import gymnasium as gym
+import psutil
 from gymnasium.spaces import Discrete, flatdim
 
-from tuner.config import model_for
+from tuner.config import Hyperparams, model_for
 from tuner.envs import Recipe, check_env, lean_mujoco, make_env
 from tuner.errors import InputError, did_you_mean
 from tuner.training.job import Findings, Job
@@ -35,7 +36,21 @@ def check(job: Job, report: object = None) -> Findings:
         )
     if job.physics != "auto":
         make_env(recipe, 1, physics=job.physics).close()
-    return Findings(resolve_device(job.device), _traits(env, job))
+    device = resolve_device(job.device)
+    if device == "cpu":
+        _check_memory(env, model_for(job.algo).parse(job.hyperparams))
+    return Findings(device, _traits(env, job))
+
+
+def _check_memory(env: gym.Env[Any, Any], hyperparams: Hyperparams) -> None:
+    width = 2 * flatdim(env.observation_space) + flatdim(env.action_space) + 2
+    needed, present = 4 * width * hyperparams.kept_transitions, psutil.virtual_memory().total
+    if needed > present:
+        setting = "buffer_size" if "buffer_size" in hyperparams.flat() else "num_steps_per_env"
+        raise InputError(
+            f"Keeping {hyperparams.kept_transitions:,} transitions takes {needed / 1e9:,.1f} GB, "
+            f"and this machine has {present / 1e9:,.1f} GB. Lower {setting}."
+        )
 
 
 def _traits(env: gym.Env[Any, Any], job: Job) -> dict[str, str]:

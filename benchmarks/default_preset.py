@@ -1,39 +1,71 @@
-"""The default preset's return and time at 1M steps, beside the time of RL Zoo's tuned preset."""
+"""A default preset's return and time, beside the time of what users would otherwise run."""
 
-import json
-from pathlib import Path
+import argparse
 from statistics import fmean
+from typing import NamedTuple
 
-from harness import print_machine, print_table, python
-
-import presets
-
-ENVS = ("Hopper-v4", "HalfCheetah-v4")
-SEEDS = range(5)
-STEPS = 1_000_000
-ZOO_SHORT, ZOO_LONG = 2048, 32_768
+from harness import print_machine, print_table, python, train
 
 
-def zoo_seconds(env: str) -> float:
+class Comparison(NamedTuple):
+    envs: list[str]
+    seeds: int
+    steps: int
+    rival: str
+    command: list[str]
+    """Takes the environment and the steps."""
+    short_runs: tuple[int, int]
+
+
+ZOO = """
+import sys
+from rl_zoo3.train import train
+sys.argv[1:] = ["--env", sys.argv[1], "--n-timesteps", sys.argv[2], "--algo", "ppo"]
+sys.argv += ["--device", "cpu", "--eval-freq", "-1", "--verbose", "0", "--seed", "0"]
+train()
+"""
+SB3 = """
+import sys
+from stable_baselines3 import SAC
+SAC("MlpPolicy", sys.argv[1], seed=0, device="cpu").learn(int(sys.argv[2]))
+"""
+MUJOCO = ["Hopper-v4", "HalfCheetah-v4"]
+COMPARISONS = {
+    "ppo": Comparison(MUJOCO, 5, 1_000_000, "RL Zoo's preset", ["-c", ZOO], (2048, 32_768)),
+    "sac": Comparison(
+        [*MUJOCO, "BipedalWalker-v3"],
+        3,
+        300_000,
+        "Stable-Baselines3's defaults",
+        ["-c", SB3],
+        (200, 1700),
+    ),
+}
+
+
+def rival_seconds(comparison: Comparison, env: str) -> float:
     """Extrapolated from the difference between two short runs, so start-up is not counted."""
-    command = ["-m", "rl_zoo3.train", "--algo", "ppo", "--env", env, "--device", "cpu"]
-    command += ["--eval-freq", "-1", "--verbose", "0", "--seed", "0", "--n-timesteps"]
-    short, long = (python(*command, steps, cores=1)[1] for steps in (ZOO_SHORT, ZOO_LONG))
-    return (long - short) * STEPS / (ZOO_LONG - ZOO_SHORT)
+    few, more = comparison.short_runs
+    short, long = (python(*comparison.command, env, steps, cores=1)[1] for steps in (few, more))
+    return (long - short) * comparison.steps / (more - few)
 
 
-def compare(env: str) -> list[str]:
-    preset = Path(presets.__file__).parent / "ppo" / "default.json"
-    command = ["-m", "tuner", "train", "--env", env, "--preset", preset, "--steps", STEPS, "--json"]
-    runs = [python(*command, "--seed", seed, cores=1) for seed in SEEDS]
-    returns = [json.loads(output)["return"] for output, _ in runs]
-    slowest, zoo = max(seconds for _, seconds in runs), zoo_seconds(env)
+def compare(algo: str, env: str) -> list[str]:
+    comparison = COMPARISONS[algo]
+    runs = [
+        train(algo, env, seed, f"--steps={comparison.steps}") for seed in range(comparison.seeds)
+    ]
+    returns, seconds = zip(*runs, strict=True)
+    slowest, rival = max(seconds), rival_seconds(comparison, env)
     by_seed = "; ".join(f"{value:,.0f}" for value in returns)
-    timing = [f"{slowest:.0f} s", f"{zoo:,.0f} s", f"{zoo / slowest:.1f}×"]
+    timing = [f"{slowest:.0f} s", f"{rival:,.0f} s", f"{rival / slowest:.1f}×"]
     return [env, f"{fmean(returns):,.0f}", by_seed, *timing]
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("algo", choices=COMPARISONS)
+    algo = parser.parse_args().algo
     print_machine("rl_zoo3")
-    headings = ["", "mean return", "by seed", "slowest run", "RL Zoo's preset", "ratio"]
-    print_table(headings, map(compare, ENVS))
+    headings = ["", "mean return", "by seed", "slowest run", COMPARISONS[algo].rival, "ratio"]
+    print_table(headings, (compare(algo, env) for env in COMPARISONS[algo].envs))

@@ -1,5 +1,6 @@
 """What the benchmarks share: timed processes on chosen cores, and Markdown tables. Linux only."""
 
+import json
 import os
 import platform
 import subprocess
@@ -10,9 +11,11 @@ from collections.abc import Iterable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
+import presets
 
-def python(*args: object, cores: int, folder: Path | None = None) -> tuple[str, float]:
-    """Run Python on the first `cores` usable cores. Returns its stdout and its wall-clock time.
+
+def python(*args: object, cores: int | None, folder: Path | None = None) -> tuple[str, float]:
+    """Run Python on the first `cores` usable cores, or any. Returns its stdout and its seconds.
 
     With no folder it runs in an empty one, where no exported preset can change the work.
     """
@@ -29,6 +32,16 @@ def python(*args: object, cores: int, folder: Path | None = None) -> tuple[str, 
     if done.returncode:
         sys.exit(done.stderr)
     return done.stdout, seconds
+
+
+def train(
+    algo: str, env: str, seed: int, *flags: str, cores: int | None = 1
+) -> tuple[float, float]:
+    """`tuner train` with the shipped default preset. Returns its return and its seconds."""
+    preset = Path(presets.__file__).parent / algo / "default.json"
+    command = ["-m", "tuner", "train", "--algo", algo, "--env", env, "--preset", preset, "--json"]
+    output, seconds = python(*command, "--seed", seed, *flags, cores=cores)
+    return json.loads(output)["return"], seconds
 
 
 def print_machine(*libraries: str) -> None:

@@ -28,6 +28,7 @@ PEER_DEFAULTS = {
         "buffer_size": 1_000_000,
         "critic_layer_norm": False,
         "critic_lr": 3e-4,
+        "initial_target_entropy": None,
         "learning_starts": 0,  # for the peers too, so that every timed step has its updates
         "return_steps": 1,
         "reward_floor": None,

@@ -15,16 +15,18 @@ BASE = Space(
         "critic_hidden_dims": WIDTHS,
         "critic_layer_norm": Choice([False, True]),
         "actor_delay": Ordered([1, 2, 4]),
-        "return_steps": Ordered([1, 2, 3, 5]),
+        "return_steps": Ordered([1, 2, 3, 5, 7]),
         "actor_lr": Log(1e-4, 3e-3),
         "critic_lr": Log(2e-4, 3e-3),
         "tau": Log(0.005, 0.1),
         "gamma": NearOne(0.95, 0.999),
         "alpha": Log(0.01, 1.0),
-        "target_entropy": Ordered([None, 0.0]),
+        "initial_target_entropy": Choice([None, 0.0]),
+        "reward_scale": Log(0.05, 2.0),
+        "buffer_size": Ordered([30_000, 60_000, 150_000, 1_000_000]),
         "schedule": Choice(["linear", "fixed"]),
     },
-    only_if={"target_entropy": ("auto_alpha", True)},
+    only_if=dict.fromkeys(["initial_target_entropy", "target_entropy"], ("auto_alpha", True)),
     max_cost=500,
     cheapen=("batch_count",),
 )
@@ -75,7 +77,7 @@ BY_ENVIRONMENT = {
     # Only exploration finds the flag, so the temperature must stay up.
     "MountainCarContinuous": SMALL_TASK.refined(
         gamma=NearOne(0.98, 0.9999),
-        return_steps=Ordered([1, 3, 10, 20]),
+        return_steps=Ordered([1, 5, 10, 20]),
         target_entropy=Ordered([None, -0.5, 0.0, 0.3, 0.6]),
     ),
     **dict.fromkeys(

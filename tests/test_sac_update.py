@@ -18,7 +18,10 @@ SIZE = 32
 def warmed_up(device="cpu", env_id="Hopper-v4", **changes):
     small = {"actor_hidden_dims": [16, 16], "critic_hidden_dims": [16, 16], "batch_size": SIZE}
     config = hyperparams(
-        "sac", **small | {"environment_count": 4, "num_steps_per_env": 50} | changes
+        "sac",
+        **small
+        | {"learning_starts": 10_000, "environment_count": 4, "num_steps_per_env": 50}
+        | changes,
     )
     sac = SAC(config, make_env(Recipe(env_id), 4), 0, torch.device(device))
     sac.advance()
@@ -92,7 +95,11 @@ def descend(optimizer, loss):
     ids=["plain", "layer norm", "fixed temperature"],
 )
 def test_updates_match_autograd(changes, device):
-    sac = warmed_up(device, **{"schedule": "fixed", "tau": 0.3, "alpha": 0.5} | changes)
+    sac = warmed_up(
+        device,
+        initial_target_entropy=None,
+        **{"schedule": "fixed", "tau": 0.3, "alpha": 0.5} | changes,
+    )
     plain, generator = PlainSAC(sac), torch.Generator().manual_seed(0)
     for actor_is_due in [True, False, True, True, False, True]:
         places = torch.randint(200, (SIZE,), generator=generator)
@@ -103,6 +110,14 @@ def test_updates_match_autograd(changes, device):
             torch.testing.assert_close(ours.value, theirs.detach(), rtol=0, atol=5e-5)
             if theirs.grad is not None:
                 torch.testing.assert_close(ours.grad, theirs.grad, rtol=1e-3, atol=2e-5)
+
+
+def test_the_schedules():
+    sac = warmed_up(total_steps=800, schedule="linear", critic_lr=8e-4, initial_target_entropy=1)
+    for rate, entropy in [(6e-4, 0), (4e-4, -1), (2e-4, -2)]:
+        sac.advance()
+        assert sac.critic_optimizer.rate.item() == pytest.approx(rate)
+        assert sac.target_entropy.item() == entropy
 
 
 def test_a_saturated_action_and_a_deviation_out_of_range():
@@ -186,6 +201,7 @@ DI_ENGINE = {
     "critic_input_normalization": False,
     "critic_layer_norm": False,
     "gamma": 0.99,
+    "initial_target_entropy": None,
     "learning_starts": 1024,
     "return_steps": 1,
     "reward_scale": 1,

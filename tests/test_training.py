@@ -155,6 +155,7 @@ SAC_CHANGES = {
     "buffer_size": 50,
     "critic_layer_norm": True,
     "critic_lr": 1e-5,
+    "initial_target_entropy": -9,
     "learning_starts": 300,
     "return_steps": 7,
     "reward_floor": -1,

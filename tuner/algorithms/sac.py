@@ -75,9 +75,7 @@ class SAC:
         self.targets = copy.deepcopy(self.critics)
         self.target_weights = Parameter.holding(self.targets.parameters, device)
         self.log_alpha = Parameter(torch.tensor(agent.alpha).log())
-        self.target_entropy = (
-            -self.action_size if agent.target_entropy is None else agent.target_entropy
-        )
+        self.target_entropy = torch.zeros((), device=device)
 
         self.actor_optimizer = Adam(self.actor.parameters, agent.actor_lr, device)
         self.critic_optimizer = Adam(self.critics.parameters, agent.critic_lr, device)
@@ -98,11 +96,7 @@ class SAC:
     def advance(self) -> None:
         """One rollout, shortened if the run ends first, and its share of updates."""
         agent, runner = self.agent, self.hyperparams.runner_kwargs
-        if agent.schedule == "linear":
-            remaining = 1 - self.steps / runner.total_steps
-            self.actor_optimizer.rate.fill_(agent.actor_lr * remaining)
-            self.critic_optimizer.rate.fill_(agent.critic_lr * remaining)
-
+        self.follow_schedules(remaining=1 - self.steps / runner.total_steps)
         rollout = self.collect(length := self.hyperparams.next_rollout_length(self.steps))
         self.steps += rollout.rewards.size
         if agent.actor_input_normalization or agent.critic_input_normalization:
@@ -116,6 +110,15 @@ class SAC:
             self.learn(math.ceil(agent.batch_count * length / runner.num_steps_per_env))
             self.actor_optimizer.check_finite()
             self.critic_optimizer.check_finite()
+
+    def follow_schedules(self, remaining: float) -> None:
+        agent = self.agent
+        if agent.schedule == "linear":
+            self.actor_optimizer.rate.fill_(agent.actor_lr * remaining)
+            self.critic_optimizer.rate.fill_(agent.critic_lr * remaining)
+        last = -self.action_size if agent.target_entropy is None else agent.target_entropy
+        first = last if agent.initial_target_entropy is None else agent.initial_target_entropy
+        self.target_entropy.fill_(last + remaining * (first - last))
 
     def collect(self, length: int) -> Rollout[Floats]:
         shape = (length, self.hyperparams.env_kwargs.environment_count, self.action_size)

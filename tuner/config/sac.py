@@ -31,6 +31,8 @@ class SACAgentKwargs(AgentKwargs):
     """Standardise each hidden layer of the critics before its activation."""
     critic_lr: Rate
     """Adam's initial rate for the critics."""
+    initial_target_entropy: Number | None
+    """The target starts here and moves evenly to `target_entropy`. With null it starts there."""
     learning_starts: Whole
     """Environment steps of warm-up, before the first update."""
     return_steps: Annotated[Count, Field(le=100)]

@@ -21,41 +21,44 @@ Array: TypeAlias = NDArray[Any]
 
 SMALL = 8192
 """Elements. Beyond this, torch makes up for its slower start."""
-_ANY_SIZE = {"bmm", "sum", "tanh"}
+_ANY_SIZE = {"bmm", "dot", "sum", "tanh"}
 _COPIES = {"clone", "contiguous", "float", "to"}
 _TAKES_OUT = {"add", "baddbmm", "bmm", "cat", "index_select", "mul", "sub", "sum"}
 
 
 def kernels_for(call: Call) -> list[Kernel]:
-    function, args, kwargs, results, allocates = call
+    function, args, kwargs, results, _ = call
     name = function.__name__.partition(".")[0].strip("_")
     if name in _COPIES:
-        return kernels_for(Call(Tensor.copy_, (results[0], args[0]), {}, results, allocates=False))
-    if all(tensor.dtype is not torch.bfloat16 for tensor in tensors_in(call)):
-        if name == "baddbmm" and allocates and not kwargs:
-            (bias, a, b), [out] = args, results
-            product = Call(torch.bmm, (a, b), {}, results, allocates=True)
-            return kernels_for(product) + kernels_for(
-                Call(Tensor.add_, (out, bias), {}, results, False)
-            )
-        if name in _IN_NUMPY and (name in _ANY_SIZE or results[0].numel() <= SMALL):
-            options = {
-                k: v
-                for k, v in kwargs.items()
-                if v is not results[0] and k not in ("out", "grad_input")
-            }
-            arrays, options = tree_map_only(Tensor, Tensor.numpy, ((results[0], *args), options))
-            return _IN_NUMPY[name](*arrays, **options)
+        return kernels_for(_in_place(Tensor.copy_, results[0], args[0]))
+    if any(tensor.dtype is torch.bfloat16 for tensor in tensors_in(call)):  # NumPy has none
+        return [_in_torch(name, call)]
+    if function is torch.baddbmm and not kwargs:
+        product = kernels_for(call._replace(function=torch.bmm, args=args[1:]))
+        return product + kernels_for(_in_place(Tensor.add_, results[0], args[0]))
+    if name in _IN_NUMPY and (name in _ANY_SIZE or results[0].numel() <= SMALL):
+        options = {key: v for key, v in kwargs.items() if key not in ("out", "grad_input")}
+        arrays, options = tree_map_only(Tensor, Tensor.numpy, ((results[0], *args), options))
+        return _IN_NUMPY[name](*arrays, **options)
+    return [_in_torch(name, call)]
+
+
+def _in_place(method: Callable[..., Any], target: Tensor, source: Tensor) -> Call:
+    return Call(method, (target, source), {}, [target], allocates=False)
+
+
+def _in_torch(name: str, call: Call) -> Kernel:
+    function, args, kwargs, results, allocates = call
     if not allocates:
-        return [partial(function, *args, **kwargs)]
+        return partial(function, *args, **kwargs)
     if name in _TAKES_OUT:
-        return [partial(getattr(torch, name), *args, **kwargs, out=results[0])]
+        return partial(getattr(torch, name), *args, **kwargs, out=results[0])
 
     def call_and_copy() -> None:
         for place, result in zip(results, tensors_in(function(*args, **kwargs)), strict=True):
             place.copy_(result)
 
-    return [call_and_copy]
+    return call_and_copy
 
 
 def _apply(ufunc: np.ufunc, out: Array, *operands: Any) -> list[Kernel]:
@@ -100,6 +103,7 @@ _UFUNCS: dict[str, np.ufunc] = {
     "abs": np.absolute,
     "bmm": np.matmul,
     "div": np.divide,
+    "dot": np.matmul,
     "exp": np.exp,
     "gt": np.greater,
     "log1p": np.log1p,
@@ -109,6 +113,7 @@ _UFUNCS: dict[str, np.ufunc] = {
     "ne": np.not_equal,
     "neg": np.negative,
     "sign": np.sign,
+    "sqrt": np.sqrt,
     "tanh": np.tanh,
 }
 _IN_NUMPY: dict[str, Callable[..., list[Kernel]]] = {

@@ -1,5 +1,7 @@
 """The `tuner` command: flags in, terminal out."""
 
+import atexit
+import gc
 import signal
 import sys
 
@@ -10,6 +12,7 @@ from tuner.errors import InputError, TrainingError
 def main() -> None:
     """Exits with 0 when done, 2 for bad input, 130 when interrupted and 1 for anything else."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's stop is a Ctrl-C
+    atexit.register(gc.freeze)  # or collecting torch's objects takes a third of a second
     try:
         app(prog_name="tuner")
     except (InputError, TrainingError) as error:

@@ -88,5 +88,6 @@ class SACHyperparams(Hyperparams):
         actor, critic = map(weight_count, (agent.actor_hidden_dims, agent.critic_hidden_dims))
         # Passes through a network: a backward pass counts as two, and there are two critics.
         weights = actor + 8 * critic + (3 * actor + 4 * critic) / agent.actor_delay
-        per_update = 300 + 200 / agent.actor_delay + agent.batch_size * weights / 130_000
+        per_sample = weights / 105_000 * (1.5 if agent.critic_layer_norm else 1)
+        per_update = 130 + 100 / agent.actor_delay + agent.batch_size * per_sample
         return per_update * agent.batch_count / self.rollout_size

@@ -34,7 +34,9 @@ def _relu_backward(grad: Tensor, y: Tensor) -> Tensor:
 
 ACTIVATIONS = {
     "linear": Activation(lambda x: x, lambda grad, y: grad),
-    "tanh": Activation(torch.tanh_, aten.tanh_backward.default),
+    "tanh": Activation(
+        torch.tanh_, lambda grad, y: aten.tanh_backward.grad_input(grad, y, grad_input=grad)
+    ),
     "sigmoid": Activation(torch.sigmoid_, aten.sigmoid_backward.default),
     "relu": Activation(_relu, _relu_backward),
     "elu": Activation(

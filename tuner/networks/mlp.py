@@ -49,11 +49,12 @@ class Dense:
     def sum_gradient(self, grad: Tensor) -> Tensor:
         """The gradient at x @ weight + bias, from the gradient at the output's first rows."""
         if (rows := grad.shape[1]) < self.trace[0].shape[1]:
-            self.trace = [tensor[:, :rows] for tensor in self.trace]
+            # Given other strides, products copy their operands and layer norm misreads its own.
+            self.trace = [t[:, :rows].contiguous().view(*grad.shape[:2], -1) for t in self.trace]
         y = self.trace[1]
         grad = ACTIVATIONS[self.activation].backward(grad.to(y.dtype), y)
         if self.layer_norm:
-            sums, mean, scale = (x.contiguous() for x in self.trace[2:])  # it ignores strides
+            sums, mean, scale = self.trace[2:]
             grad, _, _ = torch.ops.aten.native_layer_norm_backward.default(
                 grad, sums, y.shape[2:], mean, scale, None, None, [True, False, False]
             )

@@ -74,7 +74,7 @@ class Adam:
     def step(self) -> None:
         excess = None
         if self._max_norm is not None:
-            excess = torch.linalg.vector_norm(self.whole.grad).div_(self._max_norm).clamp_(min=1)
+            excess = self.whole.grad.dot(self.whole.grad).sqrt_().div_(self._max_norm).clamp_(min=1)
         # The kernel behind `torch.optim.Adam(fused=True)`. That class takes longer than the
         # kernel does, and importing the compiler it uses adds seconds to start-up.
         torch._fused_adam_(

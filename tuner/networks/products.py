@@ -54,7 +54,7 @@ def _suits_onednn(a: Tensor, b: Tensor) -> bool:
     rows, (members, inner, columns) = a.shape[1], b.shape
     if a.dtype is torch.bfloat16:  # one batched product beats a fused one for each member
         return members == 1 and HAS_BFLOAT16
-    large = min(rows, inner, columns) >= 48 and rows * inner * columns >= 2_000_000
+    large = min(rows, inner, columns) >= 48 and rows * inner * columns >= 6_000_000
     return large and HAS_ONEDNN and a.is_cpu
 
 

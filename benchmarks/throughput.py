@@ -33,7 +33,7 @@ def compare(name: str, cores: int, repeats: int) -> list[str]:
     # With simulation as the only cost, the ratio would be ratio / share.
     floor = f"; {1 / share:.2f}× the floor" if ratio / share < 2 else ""
     rates = (f"{rate:,.0f}" for rate in (ours, *peers))
-    return [name, work.describe(), *rates, f"{ratio:.1f}×", f"{share:.0%}{floor}"]
+    return [name, work.describe(), *rates, f"{ratio:.2f}×", f"{share:.0%}{floor}"]
 
 
 if __name__ == "__main__":

@@ -40,7 +40,6 @@ def entropy(actions: int) -> Ordered:
 LARGE_BODY = BASE.refined(
     actor_hidden_dims=WIDTHS_AND_DEPTHS,
     critic_hidden_dims=WIDTHS_AND_DEPTHS,
-    actor_lr=Log(1e-4, 1.5e-3),
     max_cost=1000,
 )
 

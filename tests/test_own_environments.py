@@ -114,7 +114,7 @@ try:
 except tuner.InputError as error:
     print(error)
 """
-    assert "pip install swig && pip install" in python("-c", script)
+    assert "pip install swig setuptools && pip install" in python("-c", script)
 
 
 def test_wrappers_apply_in_order_and_are_saved():

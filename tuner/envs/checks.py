@@ -146,8 +146,8 @@ def _broken(recipe: Recipe, error: BaseException) -> str:
 def _unavailable(env_id: str, error: Exception) -> str:
     if isinstance(error, gym.error.DependencyNotInstalled) and "Box2D" in str(error):
         return (
-            f"{env_id} needs Box2D, which is not installed. Run: pip install swig && pip install "
-            "--no-build-isolation box2d-py"
+            f"{env_id} needs Box2D, which is not installed. Run: pip install swig setuptools && "
+            "pip install --no-build-isolation box2d-py"
         )
     # Gymnasium keeps its retired MuJoCo ids registered, with a function that only raises.
     if "gymnasium-robotics" in str(error) or isinstance(error, gym.error.DeprecatedEnv):

@@ -50,7 +50,8 @@ def as_document(data: Any, path: Path) -> dict[str, Any]:
         raise PresetError(f'{path} is not a preset: it has no "hyperparams" object.')
     if not isinstance(provenance := data.get("provenance", {}), dict):
         raise PresetError(f'{path} is not a preset: its "provenance" is not an object.')
-    if str(version := data.get("format_version", FORMAT_VERSION)) != str(FORMAT_VERSION):
+    version = data.get("format_version", FORMAT_VERSION)
+    if version not in (FORMAT_VERSION, str(FORMAT_VERSION)):
         raise PresetError(
             f"{path} has format version {version!r}, and this tuner reads version "
             f"{FORMAT_VERSION}. Upgrade tuner."

@@ -8,7 +8,7 @@ from gymnasium.spaces import flatdim
 from numpy.typing import NDArray
 
 from tuner.envs.recipe import Recipe, has_time_limit
-from tuner.envs.vector import ActionSpace, Step
+from tuner.envs.vector import ActionSpace, Step, seeds_for
 from tuner.errors import InputError
 
 IDS = ("BipedalWalker-v3", "BipedalWalkerHardcore-v3", "LunarLander-v3", "LunarLanderContinuous-v3")
@@ -43,7 +43,7 @@ class PooledEnv:
         self._options = {"num_envs": count, "num_threads": threads, "max_episode_steps": limit}
 
     def reset(self, seed: int) -> NDArray[np.floating]:
-        seeds = (np.random.SeedSequence(seed).generate_state(self.count) // 2).tolist()
+        seeds = [word // 2 for word in seeds_for(self.count, seed)]  # EnvPool takes 31 bits
         self._pool = self._make(self._id, env_seed=seeds, **self._options)  # seeded when made
         return cast(NDArray[np.floating], self._pool.reset()[0])
 

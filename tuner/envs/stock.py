@@ -8,7 +8,7 @@ from gymnasium.spaces import Box, flatdim, flatten
 from numpy.typing import NDArray
 
 from tuner.envs.recipe import Recipe, has_time_limit
-from tuner.envs.vector import ActionSpace, Step
+from tuner.envs.vector import ActionSpace, Step, seeds_for
 
 
 class StockEnv:
@@ -27,8 +27,7 @@ class StockEnv:
         self.has_time_limit = has_time_limit(self._envs[0])
 
     def reset(self, seed: int) -> NDArray[np.floating]:
-        # Gymnasium's own seed, seed + 1, ... would give neighbouring seeds the same episodes.
-        seeds = np.random.SeedSequence(seed).generate_state(self.count).tolist()
+        seeds = seeds_for(self.count, seed)
         return self._flat([env.reset(seed=s)[0] for env, s in zip(self._envs, seeds, strict=True)])
 
     def step(self, actions: NDArray[Any]) -> Step:

@@ -24,6 +24,11 @@ class Step(NamedTuple):
     """(N, observation_size). Where the action led, before any reset."""
 
 
+def seeds_for(count: int, seed: int) -> list[int]:
+    """One per environment. seed, seed + 1, ... would give neighbouring seeds equal episodes."""
+    return [int(word) for word in np.random.SeedSequence(seed).generate_state(count)]
+
+
 class VectorEnv(Protocol):
     """`count` copies of an environment, each reset within the step that ends its episode."""
 

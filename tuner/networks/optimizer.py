@@ -52,7 +52,7 @@ class Parameter:
 
 
 class Adam:
-    """Adam with gradient clipping, as three kernels whatever the number of parameters."""
+    """Adam with optional gradient clipping, as a few kernels whatever the number of parameters."""
 
     def __init__(
         self,

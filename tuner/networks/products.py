@@ -1,9 +1,8 @@
 """Batched matrix products, in whichever way is fastest for their size and this hardware.
 
-torch hands float32 products to MKL, which is slow for thin matrices and uses AVX-512 on Intel's
-processors alone. So small ones go to NumPy. Large ones go to oneDNN, which takes 10 µs to set up
-but can apply an activation on the way out. Where the processor has bfloat16, that is twice as
-fast again.
+torch hands float32 products to MKL, which uses AVX-512 on Intel's processors alone. So large ones
+go to oneDNN, which takes 10 µs to set up but can apply an activation on the way out. Where the
+processor has bfloat16, that is twice as fast again.
 
 Shapes are a (M, I, K), b (M, K, J) and bias (M, 1, J).
 """

@@ -54,3 +54,9 @@ def test_it_is_never_larger_than_the_run_can_fill():
     sizes = {"environment_count": 16, "buffer_size": 10**12}
     assert hyperparams("sac", total_steps=1000, **sizes).kept_transitions == 1008
     assert hyperparams("sac", total_steps=1000, buffer_size=300).kept_transitions == 300
+
+
+def test_tickets_reach_only_what_has_been_added():
+    buffer = ReplayBuffer(100, 1, 1, 0.5, 1, torch.device("cpu"))
+    buffer.add(EPISODES)
+    assert buffer[torch.tensor([7, 8, 2**61 + 3])].observations.flatten().tolist() == [7, 0, 3]

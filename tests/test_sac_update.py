@@ -56,7 +56,7 @@ class PlainSAC:
     def update(self, draw, actor_is_due):
         sac, batch, log_alpha = (
             self.sac,
-            self.sac.buffer[draw.places],
+            self.sac.buffer[draw.tickets],
             self.leaves[self.sac.log_alpha],
         )
         noise, next_noise = draw.noise.chunk(2, -1)
@@ -136,7 +136,7 @@ def test_acting_draws_what_learning_draws():
     noise = torch.linspace(-2, 2, 15).view(1, 3, 5)
     outputs = sac.actor(sac.normalizer(observations))
     acted = sac.distribution.explore(
-        sac.frozen_actor().outputs(observations[0].numpy()), noise[0].T.numpy()
+        sac.acting().outputs(observations[0].numpy()), noise[0].T.numpy()
     )
     assert acted == pytest.approx(sac.distribution.sample(outputs, noise)[0][0].numpy(), abs=1e-5)
     means = outputs[0, :, :3].tanh().numpy()
@@ -243,3 +243,12 @@ def test_di_engines_cycles(env_id, changes, updates):
     assert (
         sac.log_alpha.value.exp().item() == pytest.approx(0.2)
     ) != config.agent_kwargs.auto_alpha
+
+
+def test_acting_follows_learning_and_a_policy_stays_as_it_was():
+    sac, observations = warmed_up(learning_starts=0, actor_lr=0.01), torch.ones(1, 11).numpy()
+    policy = sac.policy()
+    actions, outputs = policy.act(observations), sac.acting().outputs(observations)
+    sac.advance()
+    assert policy.act(observations).tolist() == actions.tolist()
+    assert sac.acting().outputs(observations).tolist() != outputs.tolist()

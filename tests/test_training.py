@@ -199,7 +199,7 @@ def test_every_hyperparameter_has_an_effect(algo, start, changes):
     [
         ({"env_args": {"fault": "nan"}}, "environment gave"),
         ({"set": {"value_coeff": 1e300}}, "weights"),
-        ({"algo": "sac", "set": {"reward_scale": 1e38, "learning_starts": 0}}, "weights"),
+        ({"algo": "sac", "set": {"reward_scale": 1e38, "learning_starts": 0}}, "outputs"),
     ],
 )
 def test_divergence_is_named_and_saves_nothing(arguments, cause):

@@ -1,5 +1,6 @@
 """Proximal Policy Optimization (Schulman et al., 2017), with rsl_rl's adaptive learning rate."""
 
+from copy import deepcopy
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from tuner.algorithms.rollout import Collector, Rollout, discounted_sums
 from tuner.capture import Captured
 from tuner.config import PPOHyperparams
 from tuner.envs import VectorEnv
+from tuner.networks.acting import mirror
 from tuner.networks.distributions import Categorical, Distribution, Gaussian
 from tuner.networks.mlp import MLP
 from tuner.networks.normalizer import Normalizer
@@ -56,15 +58,13 @@ class PPO:
 
         space, self.action_size = env.action_space, flatdim(env.action_space)
         self.distribution: Distribution
-        self.to_actions: ContinuousActions | DiscreteActions
+        to_actions: ContinuousActions | DiscreteActions
         if isinstance(space, Box):
             self.distribution = Gaussian(self.action_size, agent.actor_noise_std)
-            self.to_actions = ContinuousActions.within(
-                space.low, space.high, scale=agent.action_scaling
-            )
+            to_actions = ContinuousActions.within(space.low, space.high, scale=agent.action_scaling)
         else:
             self.distribution = Categorical()
-            self.to_actions = DiscreteActions(
+            to_actions = DiscreteActions(
                 np.arange(space.start, space.start + space.n, dtype=space.dtype)
             )
 
@@ -87,10 +87,11 @@ class PPO:
         parameters = self.actor.parameters + self.distribution.parameters + self.critic.parameters
         self.optimizer = Adam(parameters, rate, device, epsilon=1e-5, max_norm=agent.gradient_clip)
         self.captured = Captured()
+        normalizer = self.normalizer if agent.actor_input_normalization else None
+        self.acting = mirror(self.actor, normalizer, to_actions)
 
     def policy(self) -> Policy:
-        standardizer = self.normalizer.snapshot() if self.agent.actor_input_normalization else None
-        return Policy(standardizer, self.actor.snapshot(), self.to_actions)
+        return deepcopy(self.acting())
 
     @torch.inference_mode()
     def advance(self) -> None:
@@ -106,7 +107,7 @@ class PPO:
 
         length = self.hyperparams.next_rollout_length(self.steps)
         noise = self.distribution.noise(self.random, (length, count, self.action_size))
-        rollout = self.collector.collect(self.policy(), noise).to(self.device)
+        rollout = self.collector.collect(self.acting(), noise).to(self.device)
         self.steps += length * count
         if self.agent.actor_input_normalization or self.agent.critic_input_normalization:
             self.last_observations = rollout.observations

@@ -41,6 +41,7 @@ class ReplayBuffer:
         self._rows = torch.empty(capacity, sum(self._widths), device=device)
         self._gamma, self._return_steps = np.float32(gamma), return_steps
         self._added = 0
+        self._filled = torch.zeros((), dtype=torch.int64, device=device)
         self._recent: Floats | None = None
 
     def __len__(self) -> int:
@@ -59,12 +60,18 @@ class ReplayBuffer:
             steps = self._looking_ahead(steps)
 
         capacity, width = self._rows.shape
-        rows = torch.from_numpy(steps.reshape(-1, width + 1)[-capacity:, :width])
-        places = torch.arange(self._added - rows.shape[0], self._added) % capacity
-        self._rows.index_copy_(0, places.to(self._rows.device), rows.to(self._rows.device))
+        rows = steps.reshape(-1, width + 1)[-capacity:, :width]
+        start = (self._added - len(rows)) % capacity
+        fitting = min(len(rows), capacity - start)
+        self._rows[start : start + fitting] = torch.from_numpy(rows[:fitting])
+        if fitting < len(rows):
+            self._rows[: len(rows) - fitting] = torch.from_numpy(rows[fitting:])
+        if self._added - rollout.rewards.size < capacity:
+            self._filled.fill_(len(self))
 
-    def __getitem__(self, places: Tensor) -> Transitions:
-        rows = self._rows.index_select(0, places)[None]
+    def __getitem__(self, tickets: Tensor) -> Transitions:
+        """A transition for each whole number. Large ones count round and round the buffer."""
+        rows = self._rows.index_select(0, tickets.remainder(self._filled))[None]
         return Transitions(*rows.split_with_sizes(self._widths, 2))
 
     def _looking_ahead(self, steps: Floats) -> Floats:

@@ -1,7 +1,8 @@
 """Soft Actor-Critic (Haarnoja et al., 2018), with n-step returns and a delayed actor."""
 
-import copy
 import math
+from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import replace
 from typing import NamedTuple, cast
 
@@ -15,6 +16,7 @@ from tuner.algorithms.rollout import Collector, Rollout
 from tuner.capture import Captured
 from tuner.config import SACHyperparams
 from tuner.envs import VectorEnv
+from tuner.networks.acting import mirror
 from tuner.networks.distributions import SquashedGaussian
 from tuner.networks.mlp import MLP
 from tuner.networks.normalizer import Normalizer
@@ -29,8 +31,8 @@ DRAWN_TOGETHER = 16
 class Draw(NamedTuple):
     """All that is random in an update."""
 
-    places: Tensor
-    """(B,). Of its transitions in the replay buffer."""
+    tickets: Tensor
+    """(B,). For transitions from the replay buffer."""
     noise: Tensor
     """(1, A, 2B). For actions on their observations, and then on their next ones."""
 
@@ -44,13 +46,11 @@ class SAC:
         self.random = np.random.default_rng(seed)
         env_seed, weight_seed, batch_seed = self.random.integers(2**63, size=3).tolist()
         self.collector = Collector(env, env_seed)
-        self.generator = torch.Generator(device).manual_seed(batch_seed)
+        self.draws = self.endless_draws(torch.Generator(device).manual_seed(batch_seed))
 
         space, self.action_size = cast(Box, env.action_space), flatdim(env.action_space)
         sizes = env.observation_size, self.action_size
-        self.to_actions = ContinuousActions.within(
-            space.low, space.high, scale=agent.action_scaling
-        )
+        to_actions = ContinuousActions.within(space.low, space.high, scale=agent.action_scaling)
         self.distribution = SquashedGaussian()
         self.normalizer = Normalizer(env.observation_size, device)
         self.buffer = ReplayBuffer(
@@ -72,25 +72,27 @@ class SAC:
         if agent.mixed_precision:
             self.actor.mix_precision(agent.batch_size, device)
             self.critics.mix_precision(agent.batch_size, device)
-        self.targets = copy.deepcopy(self.critics)
+        self.targets = deepcopy(self.critics)
         self.target_weights = Parameter.holding(self.targets.parameters, device)
         self.log_alpha = Parameter(torch.tensor(agent.alpha).log())
-        self.target_entropy = torch.zeros((), device=device)
+        given = agent.target_entropy
+        self.last_entropy = float(-self.action_size if given is None else given)
+        self.target_entropy = torch.full((), self.last_entropy, device=device)
 
         self.actor_optimizer = Adam(self.actor.parameters, agent.actor_lr, device)
         self.critic_optimizer = Adam(self.critics.parameters, agent.critic_lr, device)
         self.alpha_optimizer = Adam([self.log_alpha], agent.alpha_lr, device)
         self.captured = Captured()
+        normalizer = self.normalizer if agent.actor_input_normalization else None
+        self.acting = mirror(self.actor, normalizer, to_actions)
 
     def policy(self) -> Policy:
         """tanh of the actor's means."""
-        actor, size = self.frozen_actor(), self.action_size
+        self.actor_optimizer.check_finite()
+        self.critic_optimizer.check_finite()
+        actor, size = deepcopy(self.acting()), self.action_size
         *hidden, (weight, bias, _) = actor.layers
         return replace(actor, layers=[*hidden, Layer(weight[:, :size].copy(), bias[:size], "tanh")])
-
-    def frozen_actor(self) -> Policy:
-        standardizer = self.normalizer.snapshot() if self.agent.actor_input_normalization else None
-        return Policy(standardizer, self.actor.snapshot(), self.to_actions)
 
     @torch.inference_mode()
     def advance(self) -> None:
@@ -107,44 +109,38 @@ class SAC:
         self.buffer.add(rollout._replace(rewards=rewards * agent.reward_scale))
 
         if self.steps >= agent.learning_starts:
-            self.learn(math.ceil(agent.batch_count * length / runner.num_steps_per_env))
-            self.actor_optimizer.check_finite()
-            self.critic_optimizer.check_finite()
+            for _ in range(math.ceil(agent.batch_count * length / runner.num_steps_per_env)):
+                self.updates += 1
+                self.captured(self.update, next(self.draws), self.updates % agent.actor_delay == 0)
 
     def follow_schedules(self, remaining: float) -> None:
         agent = self.agent
         if agent.schedule == "linear":
             self.actor_optimizer.rate.fill_(agent.actor_lr * remaining)
             self.critic_optimizer.rate.fill_(agent.critic_lr * remaining)
-        last = -self.action_size if agent.target_entropy is None else agent.target_entropy
-        first = last if agent.initial_target_entropy is None else agent.initial_target_entropy
-        self.target_entropy.fill_(last + remaining * (first - last))
+        if (first := agent.initial_target_entropy) is not None:
+            self.target_entropy.fill_(self.last_entropy + remaining * (first - self.last_entropy))
 
     def collect(self, length: int) -> Rollout[Floats]:
         shape = (length, self.hyperparams.env_kwargs.environment_count, self.action_size)
         if self.steps < self.agent.learning_starts and self.agent.warmup_actions == "uniform":
             noise = self.random.uniform(-1, 1, shape).astype(np.float32)
-            return self.collector.collect(self.frozen_actor(), noise, lambda outputs, noise: noise)
+            return self.collector.collect(self.acting(), noise, lambda outputs, noise: noise)
         noise = self.random.standard_normal(shape, np.float32)
-        return self.collector.collect(self.frozen_actor(), noise, self.distribution.explore)
+        return self.collector.collect(self.acting(), noise, self.distribution.explore)
 
-    def learn(self, count: int) -> None:
-        size, generator, device = self.agent.batch_size, self.generator, self.device
-        for done in range(0, count, DRAWN_TOGETHER):
-            updates = min(count - done, DRAWN_TOGETHER)
-            places = torch.randint(
-                len(self.buffer), (updates, size), generator=generator, device=device
+    def endless_draws(self, generator: torch.Generator) -> Iterator[Draw]:
+        size, device = self.agent.batch_size, self.device
+        shape = DRAWN_TOGETHER, 1, self.action_size, 2 * size
+        while True:
+            tickets = torch.randint(
+                2**62, (DRAWN_TOGETHER, size), generator=generator, device=device
             )
-            noise = torch.randn(
-                updates, 1, self.action_size, 2 * size, generator=generator, device=device
-            )
-            for draw in map(Draw, places.unbind(), noise.unbind()):
-                self.updates += 1
-                self.captured(self.update, draw, self.updates % self.agent.actor_delay == 0)
+            yield from map(Draw, tickets, torch.randn(shape, generator=generator, device=device))
 
     def update(self, draw: Draw, actor_is_due: bool) -> None:
         agent, size, alpha = self.agent, self.agent.batch_size, self.log_alpha.value.exp()
-        batch, noise = self.buffer[draw.places], draw.noise
+        batch, noise = self.buffer[draw.tickets], draw.noise
         inputs, critic_inputs = self.inputs(
             torch.cat([batch.observations, batch.next_observations], 1)
         )

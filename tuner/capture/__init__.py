@@ -38,12 +38,21 @@ class Captured:
         elif key in self._recordings:
             places, kernels = self._recordings[key]
             torch._foreach_copy_(places, inputs)
-            with np.errstate(all="ignore"):  # like torch; the learners check for divergence
-                for kernel in kernels:
-                    kernel()
+            _replay(kernels)
         else:
             places = tree_map_only(Tensor, Tensor.clone, inputs)
             with Recorder() as recorder:
                 function(places, *choices)
             kernels = [k for call in share_buffers(recorder.calls) for k in kernels_for(call)]
             self._recordings[key] = places, kernels
+
+
+@np.errstate(all="ignore")  # like torch; the learners check for divergence
+def _replay(kernels: list[Kernel]) -> None:
+    # Adam's averages for a dead unit sink to subnormal numbers, which are twice as slow.
+    torch.set_flush_denormal(True)
+    try:
+        for kernel in kernels:
+            kernel()
+    finally:
+        torch.set_flush_denormal(False)

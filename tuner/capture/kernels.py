@@ -112,6 +112,7 @@ _UFUNCS: dict[str, np.ufunc] = {
     "mul": np.multiply,
     "ne": np.not_equal,
     "neg": np.negative,
+    "remainder": np.remainder,
     "sign": np.sign,
     "sqrt": np.sqrt,
     "tanh": np.tanh,

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from tuner.errors import Diverged
 from tuner.networks.optimizer import Parameter
 from tuner.networks.policy import Floats
 
@@ -123,6 +124,8 @@ class SquashedGaussian:
         size, (low, high) = noise.shape[-1], cls.LOG_STD_RANGE
         std = np.exp(np.minimum(np.maximum(outputs[..., size:], low), high))
         samples: Floats = np.tanh(outputs[..., :size] + std * noise)
+        if math.isnan(samples.sum()):
+            raise Diverged("the actor's outputs are no longer finite")
         return samples
 
     def sample(self, outputs: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:

@@ -9,7 +9,6 @@ from torch import Tensor
 
 from tuner.networks.activations import ACTIVATIONS
 from tuner.networks.optimizer import Parameter
-from tuner.networks.policy import Layer
 from tuner.networks.products import affine, bfloat16_pays, product
 
 
@@ -131,14 +130,3 @@ class MLP:
             skipped = first_input if layer is self.layers[0] else 0
             grad = layer.input_gradient(layer.sum_gradient(grad), skipped)
         return grad.float()
-
-    def snapshot(self, member: int = 0) -> list[Layer]:
-        """One member's layers, copied to NumPy."""
-        return [
-            Layer(
-                layer.weight.value.numpy(force=True)[member].copy(),
-                layer.bias.value.numpy(force=True)[member, 0].copy(),
-                layer.activation,
-            )
-            for layer in self.layers
-        ]

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from tuner.networks.policy import CLIP, Standardizer
+from tuner.networks.policy import CLIP
 
 
 class Normalizer:
@@ -30,6 +30,3 @@ class Normalizer:
 
     def __call__(self, x: Tensor) -> Tensor:
         return (x - self.mean).mul_(self.scale).clamp_(-CLIP, CLIP)
-
-    def snapshot(self) -> Standardizer:
-        return Standardizer(self.mean.cpu().numpy().copy(), self.scale.cpu().numpy().copy())

@@ -2,7 +2,7 @@
 
 torch hands float32 products to MKL, which uses AVX-512 on Intel's processors alone. So large ones
 go to oneDNN, which takes 10 µs to set up but can apply an activation on the way out. Where the
-processor has bfloat16, that is twice as fast again.
+processor has bfloat16, which torch itself sends to oneDNN, that is twice as fast again.
 
 Shapes are a (M, I, K), b (M, K, J) and bias (M, 1, J).
 """
@@ -40,7 +40,7 @@ def product(a: Tensor, b: Tensor, out: Tensor | None = None) -> Tensor:
     """a @ b. `out` is float32."""
     if a.shape[2] == 1:
         result = a * b
-    elif a.dtype is torch.bfloat16:  # torch itself sends these to oneDNN
+    elif a.dtype is torch.bfloat16:
         result = torch.bmm(a, b)
     elif _suits_onednn(a, b):
         result = _onednn(a, b)
@@ -50,11 +50,9 @@ def product(a: Tensor, b: Tensor, out: Tensor | None = None) -> Tensor:
 
 
 def _suits_onednn(a: Tensor, b: Tensor) -> bool:
-    rows, (members, inner, columns) = a.shape[1], b.shape
-    if a.dtype is torch.bfloat16:  # one batched product beats a fused one for each member
-        return members == 1 and HAS_BFLOAT16
+    rows, (_, inner, columns) = a.shape[1], b.shape
     large = min(rows, inner, columns) >= 48 and rows * inner * columns >= 6_000_000
-    return large and HAS_ONEDNN and a.is_cpu
+    return large and HAS_ONEDNN and a.is_cpu and a.dtype is torch.float32
 
 
 def _onednn(a: Tensor, b: Tensor, bias: Tensor | None = None, then: str = "none") -> Tensor:

@@ -48,9 +48,9 @@ WALKER = BASE.refined(
     gamma=NearOne(0.97, 0.995), reward_floor=Choice([None, -10.0, -1.0]), target_entropy=entropy(4)
 )
 
-# Few states and a short horizon: small networks will do.
+# Few states and a short horizon: smaller networks may do.
 SMALL_TASK = BASE.refined(
-    actor_hidden_dims=Ordered([[32, 32], [64, 64], [128, 128]]),
+    actor_hidden_dims=Ordered([[32, 32], [64, 64], [128, 128], [256, 256]]),
     critic_hidden_dims=Ordered([[64, 64], [128, 128]]),
     gamma=NearOne(0.9, 0.995),
 )

@@ -37,6 +37,14 @@ class Draw(NamedTuple):
     """(1, A, 2B). For actions on their observations, and then on their next ones."""
 
 
+def endless_draws(seed: int, size: int, action_size: int, device: torch.device) -> Iterator[Draw]:
+    generator = torch.Generator(device).manual_seed(seed)
+    shape = DRAWN_TOGETHER, 1, action_size, 2 * size
+    while True:
+        tickets = torch.randint(2**62, (DRAWN_TOGETHER, size), generator=generator, device=device)
+        yield from map(Draw, tickets, torch.randn(shape, generator=generator, device=device))
+
+
 class SAC:
     def __init__(
         self, hyperparams: SACHyperparams, env: VectorEnv, seed: int, device: torch.device
@@ -46,11 +54,11 @@ class SAC:
         self.random = np.random.default_rng(seed)
         env_seed, weight_seed, batch_seed = self.random.integers(2**63, size=3).tolist()
         self.collector = Collector(env, env_seed)
-        self.draws = self.endless_draws(torch.Generator(device).manual_seed(batch_seed))
 
         space, self.action_size = cast(Box, env.action_space), flatdim(env.action_space)
         sizes = env.observation_size, self.action_size
         to_actions = ContinuousActions.within(space.low, space.high, scale=agent.action_scaling)
+        self.draws = endless_draws(batch_seed, agent.batch_size, self.action_size, device)
         self.distribution = SquashedGaussian()
         self.normalizer = Normalizer(env.observation_size, device)
         self.buffer = ReplayBuffer(
@@ -128,15 +136,6 @@ class SAC:
             return self.collector.collect(self.acting(), noise, lambda outputs, noise: noise)
         noise = self.random.standard_normal(shape, np.float32)
         return self.collector.collect(self.acting(), noise, self.distribution.explore)
-
-    def endless_draws(self, generator: torch.Generator) -> Iterator[Draw]:
-        size, device = self.agent.batch_size, self.device
-        shape = DRAWN_TOGETHER, 1, self.action_size, 2 * size
-        while True:
-            tickets = torch.randint(
-                2**62, (DRAWN_TOGETHER, size), generator=generator, device=device
-            )
-            yield from map(Draw, tickets, torch.randn(shape, generator=generator, device=device))
 
     def update(self, draw: Draw, actor_is_due: bool) -> None:
         agent, size, alpha = self.agent, self.agent.batch_size, self.log_alpha.value.exp()

@@ -29,7 +29,9 @@ def bfloat16_pays(weights: Sequence[Tensor], rows: int, device: torch.device) ->
 
 def affine(a: Tensor, b: Tensor, bias: Tensor, activation: str) -> Tensor:
     """activation(a @ b + bias)"""
-    if not _suits_onednn(a, b):
+    # Taken by itself, tanh of bfloat16 costs as much as the product.
+    fuses_tanh = activation == "tanh" and a.dtype is torch.bfloat16 and HAS_BFLOAT16
+    if not (fuses_tanh or _suits_onednn(a, b)):
         return ACTIVATIONS[activation].forward(torch.baddbmm(bias, a, b))
     if activation in _ONEDNN_ACTIVATIONS:
         return _onednn(a, b, bias, _ONEDNN_ACTIVATIONS[activation])

@@ -178,6 +178,7 @@ def evaluate(
     from statistics import fmean
 
     from gymnasium.spaces import flatdim
+    from threadpoolctl import threadpool_limits
 
     from tuner.envs import Recipe, check_env, lean_mujoco
     from tuner.training import saved
@@ -187,7 +188,7 @@ def evaluate(
     policy, origin = saved.load(Path(folder))
     env, get_spec = Environment.of(origin.env if env is None else env)
     recipe = Recipe(env, origin.gym_kwargs, origin.wrappers, get_spec)
-    with lean_mujoco():
+    with lean_mujoco(), threadpool_limits(1, "blas"):  # so that it rounds as the run did
         stock = check_env(recipe)
         sizes = flatdim(stock.observation_space), flatdim(stock.action_space)
         if sizes != policy.sizes:

@@ -10,8 +10,12 @@ __all__ = ["Space", "space_for"]
 _DECLARATIONS = {"ppo": ppo, "sac": sac}
 
 
-def space_for(algo: str, env: str) -> Space:
-    """The space of an environment's family, so Hopper's for Hopper-v4, or else the base space."""
+def space_for(algo: str, *envs: str) -> Space:
+    """The space of an environment's family, so Hopper's for Hopper-v4, or else the base space.
+
+    Several environments get the base space too, unless they all have the same.
+    """
     declarations = _DECLARATIONS[algo]
-    space: Space = declarations.BY_ENVIRONMENT.get(re.sub(r"-v\d+$", "", env), declarations.BASE)
-    return space
+    base: Space = declarations.BASE
+    first, *others = (declarations.BY_ENVIRONMENT.get(re.sub(r"-v\d+$", "", e), base) for e in envs)
+    return first if all(other == first for other in others) else base

@@ -8,11 +8,17 @@ import math
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
+Edge: TypeAlias = Literal["low", "high"]
+EDGE = 0.05
+"""The share of an interval, at either end, that counts as its edge."""
+
 
 @dataclass(frozen=True)
 class Interval:
     low: float
     high: float
+    whole: bool = False
+    """It gives whole numbers."""
 
     def __post_init__(self) -> None:
         if not self.low < self.high:
@@ -20,7 +26,8 @@ class Interval:
 
     def value(self, coordinate: float) -> float:
         start, end = self._warp(self.low), self._warp(self.high)
-        return min(max(self._unwarp(start + coordinate * (end - start)), self.low), self.high)
+        value = self._clip(self._unwarp(start + coordinate * (end - start)))
+        return round(value) if self.whole else value
 
     def locate(self, value: float | None) -> float | None:
         """The coordinate of `value`, or None if it lies outside."""
@@ -28,6 +35,19 @@ class Interval:
             return None
         start, end = self._warp(self.low), self._warp(self.high)
         return (self._warp(value) - start) / (end - start)
+
+    def nearest(self, value: float | None) -> float:
+        """The coordinate that comes closest to `value`."""
+        at = None if value is None else self.locate(self._clip(value))
+        return 0.5 if at is None else at
+
+    def edge(self, value: float | None) -> Edge | None:
+        if (at := self.locate(value)) is None or EDGE < at < 1 - EDGE:
+            return None
+        return "low" if at < 0.5 else "high"
+
+    def _clip(self, value: float) -> float:
+        return min(max(value, self.low), self.high)
 
     def _warp(self, value: float) -> float:
         return value
@@ -79,12 +99,26 @@ class Options:
             return None
         return (self.options.index(value) + 0.5) / len(self.options)
 
+    def nearest(self, value: Any) -> float:
+        """The coordinate of `value`, or else of the option whose size is most like it."""
+        if value not in self.options:
+            value = min(self.options, key=lambda option: abs(size_of(option) - size_of(value)))
+        return self.locate(value) or 0.5
+
+    def edge(self, value: Any) -> Edge | None:
+        return None
+
 
 @dataclass(frozen=True)
 class Ordered(Options):
     """Options from least to most, so that the sampler takes neighbours to be alike."""
 
     kind: Literal["ordered"] = "ordered"
+
+    def edge(self, value: Any) -> Edge | None:
+        if len(self.options) < 2 or value not in (self.options[0], self.options[-1]):
+            return None
+        return "low" if value == self.options[0] else "high"
 
 
 @dataclass(frozen=True)
@@ -95,6 +129,13 @@ class Choice(Options):
 
 
 Dimension: TypeAlias = Uniform | Log | NearOne | Ordered | Choice
+
+
+def size_of(option: Any) -> float:
+    """A number itself, or the sum of a list of them. Anything else has no size."""
+    if isinstance(option, list):
+        return sum(map(size_of, option))
+    return option if isinstance(option, int | float) else 0
 
 
 def _rounded(value: float) -> float:

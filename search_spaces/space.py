@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from search_spaces.dimensions import Dimension, Options
+from search_spaces.dimensions import Dimension, Edge, Options
 from tuner.config import Hyperparams
 from tuner.errors import InputError
 
@@ -31,20 +31,24 @@ class Space:
         dimensions = {name: d for name, d in self.dimensions.items() if name not in pins}
         for name, dimension in dimensions.items():
             if isinstance(dimension, Options):
-                fitting = [o for o in dimension.options if _gives(baseline, {name: o, **pins})]
+                fitting = [o for o in dimension.options if gives(baseline, {name: o, **pins})]
                 dimensions[name] = replace(dimension, options=fitting or dimension.options)
         # Someone who starts from a costly baseline has accepted its cost.
         max_cost = self.max_cost and max(self.max_cost, 1.5 * baseline.learning_cost())
         space = replace(self, dimensions=dimensions, max_cost=max_cost)
         try:
-            for corner in (0.0, 1.0):
-                values = space.values(dict.fromkeys(dimensions, corner), baseline)
-                baseline.with_values({**values, **pins})
+            for corner in space.corners(baseline):
+                baseline.with_values({**corner, **pins})
         except InputError as error:
             raise InputError(
-                f"The pinned values do not suit all of the search space: {error} Pin those too."
+                f"Part of the search space cannot be trained: {error} Pin those too with --set, "
+                "or narrow them with --space."
             ) from None
         return space
+
+    def corners(self, baseline: Hyperparams) -> list[dict[str, Any]]:
+        """The values at the low end of every dimension, and at the high end."""
+        return [self.values(dict.fromkeys(self.dimensions, end), baseline) for end in (0.0, 1.0)]
 
     def values(self, point: Mapping[str, float], baseline: Hyperparams) -> dict[str, Any]:
         """The values to give `baseline` at `point`, which has a coordinate for each dimension."""
@@ -68,17 +72,29 @@ class Space:
         for name, dimension in self.dimensions.items():
             if isinstance(dimension, Options):
                 for option in dimension.options:
-                    if _gives(hyperparams, {name: option}) == hyperparams:
+                    if gives(hyperparams, {name: option}) == hyperparams:
                         values[name] = option
             elif dimension.locate(flat[name]) is not None:
                 values[name] = flat[name]
         return values
 
-    def locate(self, values: Mapping[str, Any]) -> dict[str, float] | None:
-        """The point that has these values, or None if they are not all in the space."""
-        point = {name: self.dimensions[name].locate(value) for name, value in values.items()}
-        found = {name: at for name, at in point.items() if at is not None}
-        return found if found.keys() == self.dimensions.keys() else None
+    def nearest(self, hyperparams: Hyperparams) -> dict[str, float]:
+        """The point that is most like the hyperparameters, which may lie outside the space."""
+        values = hyperparams.flat() | self.values_of(hyperparams)
+        return {name: d.nearest(values[name]) for name, d in self.dimensions.items()}
+
+    def edges(self, hyperparams: Hyperparams, baseline: Hyperparams) -> dict[str, Edge]:
+        """Where the hyperparameters are at the end of a range.
+
+        Most options of a short list are at one, so those count only if they are not the baseline's.
+        """
+        values, usual = self.in_effect(self.values_of(hyperparams), hyperparams), baseline.flat()
+        return {
+            name: edge
+            for name, value in values.items()
+            if (edge := self.dimensions[name].edge(value))
+            and not (isinstance(self.dimensions[name], Options) and value == usual[name])
+        }
 
     def in_effect(self, values: dict[str, Any], baseline: Hyperparams) -> dict[str, Any]:
         """`values` without those that `only_if` makes idle."""
@@ -87,7 +103,8 @@ class Space:
         return {name: value for name, value in values.items() if name not in idle}
 
 
-def _gives(baseline: Hyperparams, values: Mapping[str, Any]) -> Hyperparams | None:
+def gives(baseline: Hyperparams, values: Mapping[str, Any]) -> Hyperparams | None:
+    """`baseline` with the values, or None if they do not go together."""
     try:
         return baseline.with_values(values)
     except InputError:
@@ -95,5 +112,5 @@ def _gives(baseline: Hyperparams, values: Mapping[str, Any]) -> Hyperparams | No
 
 
 def _cost(baseline: Hyperparams, values: Mapping[str, Any]) -> float:
-    hyperparams = _gives(baseline, values)
+    hyperparams = gives(baseline, values)
     return hyperparams.learning_cost() if hyperparams else math.inf

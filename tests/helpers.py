@@ -1,6 +1,13 @@
 import json
+import os
+import signal
+import socket
+import subprocess
+import sys
 import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 import torch
@@ -17,6 +24,7 @@ GPU = pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason=
 DEVICES = ["cpu", pytest.param("cuda", marks=GPU)]
 PLAIN = {"tanh": torch.tanh, "relu": torch.relu, "elu": torch.nn.ELU(), "sigmoid": torch.sigmoid}
 PLAIN["linear"] = torch.nn.Identity()
+WITH_TOYS = os.environ | {"PYTHONPATH": os.pathsep.join([str(Path(__file__).parent), *sys.path])}
 TASKS = ["Hopper", "HalfCheetah", "Walker2d", "Ant", "Swimmer", "Humanoid"]
 
 
@@ -44,3 +52,39 @@ def eventually(condition, seconds=60):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.05)
     return value
+
+
+@contextmanager
+def started(*args, output=subprocess.PIPE):
+    process = subprocess.Popen(
+        [sys.executable, "-m", "tuner", *map(str, args)],
+        stdout=output,
+        stderr=output,
+        text=True,
+        env=WITH_TOYS,
+        # A shell's background jobs, which these tests may be, inherit an ignored SIGINT.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    with process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextmanager
+def dashboard():
+    """Gives a function that fetches from its API."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+
+    def fetch(path):
+        return json.load(build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{port}/api/{path}"))
+
+    def answers():
+        with suppress(OSError):
+            return fetch("meta")
+
+    with started("dashboard", "--port", port, output=subprocess.DEVNULL):
+        eventually(answers)
+        yield fetch

@@ -3,59 +3,98 @@
 from collections import deque
 from types import SimpleNamespace
 
+from tuner.config import model_for
 from tuner.study.budget import Budget
 from tuner.study.coordinator import Coordinator
-from tuner.study.definition import Definition
+from tuner.study.defining import define
 from tuner.study.export import export_preset
 from tuner.study.record import Record
 from tuner.study.storage import Storage
 from tuner.training.job import Job, Progress, Result
-from tuner.workers import Finished, Reported
+from tuner.workers import Failed, Finished, Reported
+
+
+def a_second_a_tenth(hyperparams, job):
+    return 1
 
 
 class ScriptedPool:
-    """One worker, on which a job earns `score(agent_kwargs, job)`. None means that it diverges."""
+    """Workers that take turns. A job earns `score(agent_kwargs, job)`.
 
-    size = 1
+    None means that it diverges, and text that it fails. Random actions earn nothing.
+    """
 
-    def __init__(self, score):
-        self.score, self.jobs, self.events = score, [], deque()
+    def __init__(self, score, size, pace):
+        self.score, self.size, self.pace = score, size, pace
+        self.jobs, self.events, self.idle_turns = [], {}, 0
 
-    @property
-    def busy(self):
-        return int(bool(self.events))
+    def call(self, function, job):
+        return 0.0
 
-    def submit(self, function, job):
-        self.jobs.append(job)
-        ticket, steps = len(self.jobs), job.hyperparams["runner_kwargs"]["total_steps"]
-        value = self.score(SimpleNamespace(**job.hyperparams["agent_kwargs"]), job)
-        if value is None:
-            self.events.append(Finished(ticket, Result(Progress(), diverged="NaN")))
-            return ticket
-        curve = [Progress(steps * n // 10, (value,) * n, n, n) for n in (3, 6, 10)]
-        self.events.extend(Reported(ticket, progress) for progress in curve)
-        self.events.append(Finished(ticket, Result(curve[-1], final_return=value)))
+    def submit(self, function, jobs, pause):
+        self.jobs += jobs
+        ticket, hyperparams = len(self.jobs), model_for(jobs[0].algo).parse(jobs[0].hyperparams)
+        values = [self.score(hyperparams.agent_kwargs, job) for job in jobs]
+        if None in values:
+            events = [Finished(ticket, [Result(Progress(), diverged="NaN") for _ in jobs])]
+        elif isinstance(values[0], str):
+            events = [Failed(ticket, values[0])]
+        else:
+            steps, pace = hyperparams.runner_kwargs.total_steps, self.pace(hyperparams, jobs[0])
+            curves = [
+                [Progress(steps * n // 10, (value,) * n, n * pace, n * pace) for value in values]
+                for n in (3, 6, 10)
+            ]
+            events = [Reported(ticket, parts) for parts in curves]
+            events.append(Finished(ticket, [Result(p, None, p.curve[0]) for p in curves[-1]]))
+        self.events[ticket] = deque(events)
         return ticket
 
     def cancel(self, ticket):
-        self.events.clear()
+        del self.events[ticket]
 
     def next_event(self, timeout):
-        return self.events.popleft()
+        self.idle_turns += len(self.events) < self.size
+        ticket = next(iter(self.events))
+        events = self.events.pop(ticket)
+        if len(events) > 1:
+            self.events[ticket] = events
+        return events.popleft()
 
 
-def scripted_study(score, trials, name="study", *, steps=None, pins=None, gym_kwargs=None):
-    """Runs and exports it. Returns its record, the jobs that it ran, and the exported key."""
-    definition = Definition.create(
-        "Toy-v0", "ppo", steps=steps, seed=0, pins=pins or {}, gym_kwargs=gym_kwargs or {}
-    )
-    pool, watcher = ScriptedPool(score), SimpleNamespace(show=lambda *args: None)
+def scripted_study(
+    score,
+    trials,
+    name="study",
+    *,
+    envs=("Toy-v0",),
+    algo="ppo",
+    workers=1,
+    pace=a_second_a_tenth,
+    **options,
+):
+    """Runs and exports it. Returns its record, its pool, the jobs that it ran, and its key."""
+    definition = define(envs, algo, **options)
+    pool, watcher = ScriptedPool(score, workers, pace), SimpleNamespace(show=lambda *args: None)
     with Storage("studies.db").open(create=True) as database:
         record = Record.open_or_create(database, name, definition)
-        coordinator = Coordinator(
-            record, Budget(trials, 3, 5, 1), pool, Job("Toy-v0", "ppo", {}, 0), watcher
-        )
+        record.suspend_running_trials()
+        templates = [Job(env, algo, {}, 0) for env in envs]
+        coordinator = Coordinator(record, Budget(trials, 3, 5, workers), pool, templates, watcher)
         if not coordinator.is_finished():
             coordinator.run()
         record = Record(database, name)
-    return SimpleNamespace(record=record, jobs=pool.jobs, key=export_preset(record)[0])
+    return SimpleNamespace(record=record, pool=pool, jobs=pool.jobs, key=export_preset(record)[0])
+
+
+def stored(name="study"):
+    with Storage("studies.db").open() as database:
+        return Record(database, name)
+
+
+def values_of(name, trials):
+    return [trial.hyperparams["agent_kwargs"][name] for trial in trials]
+
+
+def clip(agent, job):
+    return agent.clip_ratio

@@ -12,6 +12,10 @@ from tuner import InputError, library
 from tuner.config import PPOHyperparams
 
 
+def add(key, document):
+    return library.add(document, lambda known: key)[1]
+
+
 def document(**changes):
     return DEFAULT | {"hyperparams": hyperparams(**changes).model_dump()}
 
@@ -59,26 +63,26 @@ def test_importing_needs_only_the_standard_library(python):
 
 
 def test_exports_are_laid_over_the_shipped_presets_from_any_folder_below(python, monkeypatch):
-    path = library.add("default", document(gamma=0.5))
+    path = add("default", document(gamma=0.5))
     code = "from presets import *; print(ppo_hyperparams['default']['agent_kwargs']['gamma'])"
     assert python("-c", code) == "0.5"  # beside the bare presets/ folder
     Path("a/b").mkdir(parents=True)
     monkeypatch.chdir("a/b")
     assert gamma("default") == 0.5
     assert presets.provenance["ppo"]["default"]["file"] == str(path)
-    assert library.add("other", document()).parent == path.parent
+    assert add("other", document()).parent == path.parent
 
 
 def test_the_environment_variable_wins(monkeypatch):
-    library.add("mine", document(gamma=0.1))
+    add("mine", document(gamma=0.1))
     monkeypatch.setenv("TUNER_PRESETS", "else/where")
-    assert library.add("mine", document(gamma=0.2)) == Path("else/where/ppo/mine.json").resolve()
+    assert add("mine", document(gamma=0.2)) == Path("else/where/ppo/mine.json").resolve()
     assert gamma("mine") == 0.2
 
 
 def test_a_replaced_preset_is_kept():
     for value in (0.1, 0.2, 0.2, 0.3):
-        library.add("mine", document(gamma=value))
+        add("mine", document(gamma=value))
     kept = [json.loads(p.read_text()) for p in sorted(Path("presets/ppo/replaced").iterdir())]
     assert kept == [document(gamma=0.1), document(gamma=0.2)]
     assert gamma("mine") == 0.3
@@ -86,7 +90,7 @@ def test_a_replaced_preset_is_kept():
 
 @pytest.mark.parametrize("key", ["../../up", "ALE/Pong-v5", ".hidden", "my:Env-v0", "50% é"])
 def test_a_key_is_never_a_path(key):
-    assert library.add(key, document(gamma=0.5)).parent == Path("presets/ppo").resolve()
+    assert add(key, document(gamma=0.5)).parent == Path("presets/ppo").resolve()
     assert gamma(key) == 0.5
 
 
@@ -96,7 +100,7 @@ def test_someone_elses_presets_are_left_alone(theirs):
     Path(theirs).write_text("")
     before = set(Path().rglob("*"))
     with pytest.raises(InputError, match="TUNER_PRESETS"):
-        library.add("mine", document())
+        add("mine", document())
     assert set(Path().rglob("*")) == before
 
 

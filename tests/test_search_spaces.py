@@ -36,7 +36,7 @@ def test_every_point_is_valid_and_affordable(algo, env, data):
 @SPACES
 def test_the_default_preset_is_a_point_of_the_space(algo, env):
     space, default = space_for(algo, f"{env}-v5"), hyperparams(algo)
-    point = space.locate(space.values_of(default))
+    point = space.nearest(default)
     assert default.with_values(space.values(point, default)) == default
 
 

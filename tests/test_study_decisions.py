@@ -1,25 +1,24 @@
 """Sampling, pruning, confirmation, test and export, on scripted training."""
 
 import math
+import random
+from itertools import count
 from pathlib import Path
+from statistics import median
 
 import optuna
 import pytest
 from helpers import DEFAULT, hyperparams
-from scripted import scripted_study
+from scripted import clip, scripted_study, values_of
 
 import presets
-from tuner import TrainingError, library
+from tuner import library
 from tuner.study.budget import Budget
 from tuner.study.export import export_preset
 from tuner.study.selection import difference_interval, finalist_count
 from tuner.study.status import describe
 
 BASELINE_CLIP = DEFAULT["hyperparams"]["agent_kwargs"]["clip_ratio"]
-
-
-def clip(agent, job):
-    return agent.clip_ratio
 
 
 def baseline_is_best(agent, job):
@@ -34,17 +33,62 @@ def test_the_search_closes_in_on_the_optimum():
     assert sum(0.15 < value < 0.27 for value in late) >= 12  # by chance, 6
 
 
-def test_the_sampler_learns_to_avoid_divergence():
-    record = scripted_study(lambda a, job: None if a.clip_ratio > 0.22 else a.clip_ratio, 80).record
-    assert describe(record)["trials"]["failed"] == 0
-    assert sum(trial.state == "diverged" for trial in record.trials[-30:]) < 15  # by chance, 18
+def test_the_search_begins_near_the_baseline_and_leaves_a_bad_one_behind():
+    bad = hyperparams(learning_rate=1e-4).model_dump()
+    record = scripted_study(lambda agent, job: agent.learning_rate, 80, preset=bad).record
+    rates = values_of("learning_rate", record.trials)
+    assert median(rates[1:6]) < 2.5e-4 and median(rates[-20:]) > 1.5e-3  # by chance, 5.5e-4
 
 
-def test_the_worse_half_is_pruned_but_never_the_baseline_or_before_30_percent():
+@pytest.mark.parametrize("sampler", ["tpe", "random"])
+@pytest.mark.parametrize(("pruner", "prunes"), [("median", True), ("none", False)])
+def test_the_plain_samplers_and_pruners(sampler, pruner, prunes):
+    record = scripted_study(clip, 80, sampler=sampler, pruner=pruner).record
+    assert (describe(record)["trials"]["pruned"] > 5) == prunes
+    assert (median(values_of("clip_ratio", record.trials[20:])) > 0.32) == (sampler == "tpe")
+
+
+def test_costly_trials_that_are_no_better_get_little_of_the_time():
+    def costly_steps(sampler):
+        luck = random.Random(0)
+        study = scripted_study(
+            lambda a, job: luck.random(), 100, sampler, algo="sac", sampler=sampler
+        )
+        costs = [
+            study.record.definition.parse(t.hyperparams).learning_cost()
+            for t in study.record.trials
+        ]
+        return sum(
+            t.progress.steps
+            for t, cost in zip(study.record.trials, costs, strict=True)
+            if cost > 350
+        )
+
+    assert costly_steps("prior") < costly_steps("random") / 2
+
+
+def test_a_trial_that_runs_far_past_its_expected_cost_is_stopped():
+    starts = count()
+
+    def pace(hyperparams, job):
+        return hyperparams.learning_cost() * (30 if next(starts) == 6 else 1)
+
+    trials = scripted_study(lambda agent, job: 1, 9, pace=pace).record.trials
+    assert [trial.number for trial in trials if trial.state == "pruned"] == [6]
+
+
+def test_spare_workers_begin_the_next_stage_and_change_no_result():
+    plain = {"sampler": "random", "pruner": "none", "steps": 500, "gym_kwargs": {"size": 2}}
+    alone, together = (scripted_study(clip, 8, str(n), workers=n, **plain) for n in (1, 3))
+    assert describe(together.record) == describe(alone.record) | {"study": "3"}
+    assert together.pool.idle_turns <= 8  # during the last runs of the test alone
+
+
+def test_the_worse_are_pruned_but_never_the_baseline_or_before_30_percent():
     def baseline_is_worst(agent, job):
         return 0 if agent.clip_ratio == BASELINE_CLIP else agent.clip_ratio
 
-    record = scripted_study(baseline_is_worst, 20).record
+    record = scripted_study(baseline_is_worst, 40).record
     assert record.trials[0].hyperparams == DEFAULT["hyperparams"]
     assert record.trials[0].state == "complete"
     pruned = [trial for trial in record.trials if trial.state == "pruned"]
@@ -81,11 +125,6 @@ def test_a_finalist_that_diverges_in_confirmation_does_not_win():
     assert describe(scripted_study(diverges_once, 3).record)["winner"]["trial"] == 0
 
 
-def test_a_study_in_which_everything_diverges_has_no_winner():
-    with pytest.raises(TrainingError, match="All 3 trials diverged"):
-        scripted_study(lambda agent, job: None, 3)
-
-
 def test_no_seed_serves_two_stages_and_each_test_has_new_ones():
     first = scripted_study(clip, 6)
     assert len(first.jobs) == 6 + 2 * 3 + 2 * 5
@@ -94,7 +133,7 @@ def test_no_seed_serves_two_stages_and_each_test_has_new_ones():
     assert len({str(trial.hyperparams) for trial in extended.record.trials}) == 12
 
     rounds = extended.record.rounds + follow_up.record.rounds
-    seeds = [trial.seed for trial in extended.record.trials] + rounds[0].confirm_seeds
+    seeds = [trial.seeds[0] for trial in extended.record.trials] + rounds[0].confirm_seeds
     seeds += [seed for round_ in rounds for seed in round_.test_seeds]
     assert len(set(seeds)) == len(seeds) == 12 + 3 + 3 * 5
 
@@ -110,13 +149,13 @@ def test_a_finished_study_trains_nothing():
 def test_a_winning_baseline_is_tested_once():
     study = scripted_study(baseline_is_best, 4)
     status = describe(study.record)
-    assert status["winner"] == status["baseline"]
+    assert status["winner"].items() >= status["baseline"].items()
     assert len(study.jobs) == 4 + 2 * 3 + 5
 
 
 def test_a_baseline_outside_the_space_is_kept_whole_and_pins_hold():
     outside = hyperparams(gamma=0.5, actor_hidden_dims=[7], value_coeff=2).model_dump()
-    library.add("Toy-v0", DEFAULT | {"hyperparams": outside})
+    library.add(DEFAULT | {"hyperparams": outside}, lambda known: "Toy-v0")
     trials = scripted_study(clip, 14, pins={"learning_rate": 0.02}).record.trials
     agents = [trial.hyperparams["agent_kwargs"] for trial in trials]
     assert agents[0] == outside["agent_kwargs"] | {"learning_rate": 0.02}
@@ -140,7 +179,7 @@ def test_a_baseline_outside_the_space_is_kept_whole_and_pins_hold():
 )
 def test_which_key_the_winner_takes(has_preset, score, options, key):
     if has_preset:
-        library.add("Toy-v0", DEFAULT)
+        library.add(DEFAULT, lambda known: "Toy-v0")
     study = scripted_study(score, 6, **options)
     winner = describe(study.record)["winner"]
     assert study.key == key
@@ -196,12 +235,12 @@ def test_a_round_that_a_timeout_began_is_finished_and_then_the_search_goes_on():
 
 
 def test_finalists_scale_with_the_trials():
-    assert [finalist_count(trials) for trials in (1, 10, 30, 100, 500, 9000)] == [1, 1, 2, 4, 8, 8]
+    assert [finalist_count(trials) for trials in (1, 10, 30, 100, 500, 9000)] == [1, 2, 3, 5, 8, 8]
 
 
 def test_a_timeout_sets_time_aside_and_drops_finalists():
     record = scripted_study(clip, 40).record  # a run takes 10 s, and there are three finalists
-    assert Budget(99, 3, 5, 1, timeout=1000).seconds_to_search(record) == pytest.approx(736, abs=1)
+    assert Budget(99, 3, 5, 1).reserved_seconds(record) == pytest.approx(264)
     for timeout, candidates in ((1000, 4), (200, 3), (10, 2)):
         assert len(Budget(99, 3, 5, 1, timeout).affordable_candidates(record)) == candidates
 

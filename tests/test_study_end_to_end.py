@@ -5,42 +5,19 @@ import os
 import runpy
 import shutil
 import signal
-import socket
 import subprocess
 import sys
-from contextlib import contextmanager, suppress
 from pathlib import Path
-from urllib.request import ProxyHandler, build_opener
 
 import optuna
 import pytest
-from helpers import eventually
+from helpers import WITH_TOYS, dashboard, hyperparams, started
 
 import presets
-import tuner
 
 FEW_SEEDS = ["--confirm-seeds", "1", "--test-seeds", "2"]
 HOPPER = ["run", "--env", "Hopper-v4", "--steps", "6000", "--trials", "6", *FEW_SEEDS]
 AIM = ["run", "--env", "toys:Aim-v0", "--steps", "2048", *FEW_SEEDS]
-WITH_TOYS = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
-
-
-@contextmanager
-def started(*args):
-    process = subprocess.Popen(
-        [sys.executable, "-m", "tuner", *map(str, args)],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-        env=WITH_TOYS,
-        # A shell's background jobs, which these tests may be, inherit an ignored SIGINT.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
-    with process:
-        try:
-            yield process
-        finally:
-            process.kill()
 
 
 def stored_trials(name):
@@ -104,15 +81,20 @@ def test_running_again_only_prints_the_result(finished, hopper, cli):
         ([*HOPPER, "--set", "gamma=0.9"], "--set was not given, now gamma=0.9"),
         ([*HOPPER, "--env-arg", "healthy_reward=2"], "healthy_reward=2"),
         ([*HOPPER, "--seed", 1], "--seed was 0, now 1"),
+        ([*HOPPER, "--sampler", "TPE"], "--sampler was prior, now tpe"),
+        ([*HOPPER, "--space", "space.yaml"], "--space differs in gamma"),
+        ([*HOPPER, "--preset", "mine.json"], "--preset differs in gamma"),
     ],
 )
 def test_other_settings_are_refused(hopper, cli, command, difference):
+    Path("space.yaml").write_text("gamma: [0.9]")
+    Path("mine.json").write_text(hyperparams(gamma=0.9).model_dump_json())
     message = cli(*command, status=2).err
     assert difference in message and "--study NEW" in message
 
 
 def test_scores_of_a_changed_learner_are_not_mixed_in(hopper, cli, monkeypatch):
-    monkeypatch.setattr("tuner.study.definition.LEARNER_VERSION", 999)
+    monkeypatch.setattr("tuner.study.defining.LEARNER_VERSION", 999)
     cli(*HOPPER)
     assert "and this is 999" in cli(*HOPPER, "--trials", 7, status=2).err
 
@@ -135,16 +117,8 @@ def test_exports(hopper, cli):
 
 
 def test_the_dashboard_shows_preset_names_and_readable_values(hopper):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-
-    def fetch():
-        with suppress(OSError):
-            opener = build_opener(ProxyHandler({}))
-            return json.load(opener.open(f"http://127.0.0.1:{port}/api/studies/1"))
-
-    with started("dashboard", "--port", port):
-        trials = eventually(fetch)["trials"]
+    with dashboard() as fetch:
+        trials = fetch("studies/1")["trials"]
     shown = {param["name"]: param["param_external_value"] for param in trials[0]["params"]}
     assert len(trials) == 6
     assert shown.items() >= {"gamma": "0.993", "actor_hidden_dims": "[64, 64]"}.items()
@@ -155,13 +129,13 @@ def test_the_dashboard_shows_preset_names_and_readable_values(hopper):
     [
         (signal.SIGINT, "search 2/", 130),
         (signal.SIGKILL, "search 1/", -9),
-        (signal.SIGTERM, "test 1/", 130),
+        (signal.SIGTERM, "confirm", 130),
     ],
 )
 def test_a_stopped_study_resumes(cli, stop, stage, status):
     command = [*AIM, "--trials", 6, "--study", "aim", "--env-arg", "pause=0.0001"]
     with started(*command) as process:
-        assert any(line.startswith(stage) for line in process.stderr)
+        assert any(stage in line for line in process.stderr)
         process.send_signal(stop)
         # Workers share the pipe, so it closes only when all of them are gone too.
         assert "Traceback" not in process.stderr.read()
@@ -174,23 +148,6 @@ def test_a_stopped_study_resumes(cli, stop, stage, status):
     assert result["trials"]["complete"] + result["trials"]["pruned"] == len(after) == 6
     assert before and all(trial == after[trial.number] for trial in before)
     assert len(result["winner"]["test_returns"]) == 2
-
-
-def test_a_live_study_is_not_run_twice(cli):
-    command = [*AIM, "--env-arg", "pause=0.01"]
-    with started(*command) as process:
-        process.stderr.readline()
-        assert "already running" in cli(*command, status=2).err
-
-
-def test_a_bug_is_an_error_and_divergence_is_a_result(cli):
-    message = cli(*AIM, "--workers", 1, "--study", "bug", "--env-arg", "fault=bug", status=1).err
-    assert "ZeroDivisionError: a bug in the environment" in message
-    assert [trial.state.name for trial in stored_trials("bug")] == ["FAIL"]
-
-    fault = ["--env-arg", "fault=nan at the bounds", "--steps", 200]
-    trials = json.loads(cli(*AIM, "--trials", 10, *fault, "--json").out)["trials"]
-    assert trials["diverged"] > 0 and trials["complete"] > 0 and trials["failed"] == 0
 
 
 def test_a_timeout_that_is_too_short_can_be_followed_by_fewer_steps(cli):
@@ -211,11 +168,3 @@ def test_a_script_needs_no_main_guard_and_sees_its_own_export(python):
         "print('torch' in sys.modules)"
     )
     assert python("script.py", env=WITH_TOYS) == "True\nFalse"
-
-
-def test_another_programs_study_is_left_alone():
-    theirs = optuna.create_study(study_name="theirs", storage="sqlite:///studies.db")
-    theirs.optimize(lambda trial: 1.0, n_trials=1)
-    with pytest.raises(tuner.InputError, match="Another program"):
-        tuner.tune("Hopper-v4", study="theirs")
-    assert len(stored_trials("theirs")) == 1

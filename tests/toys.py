@@ -1,13 +1,18 @@
 """Tiny environments with known answers, and jobs for the worker pool. Use as `toys:Name-v0`."""
 
 import copy
+import ctypes
 import os
+import resource
 import signal
 import time
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
+
+from tuner.training.job import Progress, Result
 
 
 class Constant(gym.Env):
@@ -73,6 +78,34 @@ class Aim(gym.Env):
         return self.observation, reward, True, False, {}
 
 
+class Moody(Aim):
+    """Once under way, it commits the first fault that a file in ./faults names, and removes it."""
+
+    def step(self, action):
+        if self.steps == 5 and (waiting := sorted(Path("faults").glob("*"))) and not Moody.spent:
+            waiting[0].unlink()
+            match waiting[0].name:
+                case "allocate":
+                    np.empty(2**55, np.uint8)
+                case "freeze":  # holding the interpreter's lock
+                    ctypes.PyDLL(None).sleep(1000)
+                case "kill":
+                    os.kill(os.getpid(), signal.SIGKILL)
+                case "segfault":
+                    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+                    os.kill(os.getpid(), signal.SIGSEGV)
+                case "raise":
+                    self.fault = "bug"
+                case "nan":
+                    self.fault, Moody.spent = "nan", True
+        return super().step(action)
+
+    def close(self):
+        Moody.spent = False
+
+    spent = False
+
+
 class Match(gym.Env):
     """One step, which pays 1 for naming the hot entry of the observation. Actions start at 5."""
 
@@ -129,7 +162,7 @@ class Tip(gym.RewardWrapper):
 
 
 gym.register("Constant-v0", Constant, max_episode_steps=4)
-for toy in (Cupboard, Doorway, Aim, Match, Unbounded):
+for toy in (Cupboard, Doorway, Aim, Moody, Match, Unbounded):
     gym.register(f"{toy.__name__}-v0", toy)
 
 
@@ -147,3 +180,40 @@ def crash(job, report):
 
 def die(job, report):
     os.kill(os.getpid(), signal.SIGKILL)
+
+
+def stall(job, report):
+    report("about to")
+    time.sleep(job)
+
+
+def stumble_when_cancelled(job, report):
+    try:
+        count(10**9, report)
+    finally:
+        os._exit(1)
+
+
+HOARD = []
+
+
+def hoard(job, report):
+    megabytes, seconds = job
+    HOARD.append(np.ones(megabytes * 10**6, np.uint8))
+    time.sleep(seconds)
+    return os.getpid()
+
+
+def instant_training(jobs, report):
+    """Earns its clip ratio, and notes in ./starts.log that it began."""
+    [job] = jobs
+    value, steps = (
+        job.hyperparams["agent_kwargs"]["clip_ratio"],
+        job.hyperparams["runner_kwargs"]["total_steps"],
+    )
+    with Path("starts.log").open("a") as log:
+        log.write(f"{value}:{job.seed}\n")
+    for points in (3, 6, 10):
+        time.sleep(0.01)
+        report([progress := Progress(steps * points // 10, (value,) * points, points, points)])
+    return [Result(progress, final_return=value)]

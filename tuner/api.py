@@ -23,7 +23,7 @@ DEFAULT_STORAGE = "studies.db"
 
 
 def tune(
-    env: EnvArgument,
+    env: EnvArgument | Sequence[str],
     *,
     algo: str = "ppo",
     trials: int = 100,
@@ -38,25 +38,34 @@ def tune(
     env_args: Mapping[str, Any] | None = None,
     wrappers: Sequence[str] | None = None,
     physics: str = "auto",
+    preset: str | PathLike[str] | Mapping[str, Any] | None = None,
+    space: str | PathLike[str] | Mapping[str, Any] | None = None,
+    from_study: str | None = None,
+    sampler: str | None = None,
+    pruner: str | None = None,
+    seeds_per_trial: int | None = None,
     confirm_seeds: int = 3,
     test_seeds: int = 5,
     progress: bool = True,
 ) -> dict[str, Any]:
     """Search, confirm, test and export, as `tuner run` does. The same call again resumes.
 
-    `env` is an id, or a function that makes the environment from `env_args`. A function is never
-    stored, so its study needs a name.
+    `env` is an id, a list of ids, or a function that makes the environment from `env_args`. A
+    function is never stored, so its study needs a name. `preset` and `space` are files, or what
+    those would hold.
 
     Returns the study's status, with the exported key under "preset".
     """
     started = monotonic()
     _check_not_shadowed()
+    from tuner.machine import usable_cores
     from tuner.study.budget import Budget
-    from tuner.study.coordinator import run_study
-    from tuner.study.definition import Definition
+    from tuner.study.defining import define
+    from tuner.study.record import Record
+    from tuner.study.session import run_study
     from tuner.study.storage import Storage
     from tuner.terminal.progress import study_display
-    from tuner.workers import usable_cores
+    from tuner.training.job import Job
 
     budget = Budget(
         trials=whole("trials", trials, 1, 10**6),
@@ -66,32 +75,50 @@ def tune(
         timeout=arguments.duration(timeout),
         started=started,
     )
-    environment = Environment.of(env).for_workers()
+    environments = [each.for_workers() for each in Environment.several(env)]
     if study is None and callable(env):
         raise InputError("A study on a function needs a name. Give it one with study=NAME.")
     pins, steps, gym_kwargs, wrappers = arguments.separate(set, steps, env_args, wrappers)
-    definition = Definition.create(
-        environment.id,
+    place, source = Storage(str(storage)), None
+    if from_study is not None:
+        with place.open() as database:
+            source = Record.find(database, from_study)
+    definition = define(
+        [each.id for each in environments],
         algo.lower(),
         steps=steps,
         seed=whole("seed", seed or 0, 0, MAX_SEED),
         pins=pins,
         gym_kwargs=gym_kwargs,
-        wrappers=wrappers or [],
+        wrappers=wrappers,
         physics=physics.lower(),
+        preset=None if preset is None else arguments.file_or_data(preset),
+        space=None if space is None else arguments.file_or_data(space),
+        source=source,
+        seeds_per_trial=whole(
+            "seeds per trial", 1 if seeds_per_trial is None else seeds_per_trial, 1, 100
+        ),
+        sampler=sampler,
+        pruner=pruner,
     )
     name = arguments.study_name(study, definition.algo, definition.env)
+    if name == from_study:
+        raise InputError("A study cannot start from itself. Name the new one with --study NEW.")
+    template = Job("", definition.algo, definition.baseline, 0, device, physics=definition.physics)
+    templates = [replace(template, env=each.id, get_spec=each.get_spec) for each in environments]
+    optional = {
+        "workers": workers,
+        "seed": seed,
+        "preset": preset,
+        "space": space,
+        "from_study": from_study,
+        "sampler": sampler,
+        "pruner": pruner,
+        "seeds_per_trial": seeds_per_trial,
+    }
+    given = [key for key, value in optional.items() if value is not None]
     with study_display(name, enabled=progress) as display:
-        return run_study(
-            Storage(str(storage)),
-            name,
-            definition,
-            budget,
-            device=device,
-            get_spec=environment.get_spec,
-            seed_given=seed is not None,
-            watcher=display,
-        )
+        return run_study(place, name, definition, budget, templates, given=given, watcher=display)
 
 
 def train(
@@ -112,20 +139,17 @@ def train(
     """Train one preset, as `tuner train` does: a file's, a mapping, or else the environment's."""
     _check_not_shadowed()
     from tuner import library
-    from tuner.config import model_for
+    from tuner.machine import usable_cores
     from tuner.terminal.progress import training_display
     from tuner.training import preflight, saved
     from tuner.training.job import Job
-    from tuner.workers import usable_cores
 
     algo, seed = algo.lower(), whole("seed", seed, 0, MAX_SEED)
     env, get_spec = Environment.of(env)
     if preset is None:
         start = library.preset_for(algo, env).hyperparams
-    elif isinstance(preset, Mapping):
-        start = model_for(algo).parse(arguments.plain(preset))
     else:
-        start = library.read_preset(algo, Path(preset)).hyperparams
+        start = library.given_preset(algo, arguments.file_or_data(preset)).hyperparams
     values, steps, gym_kwargs, wrappers = arguments.separate(set, steps, env_args, wrappers)
     values["wrappers"] = start.env_kwargs.wrappers if wrappers is None else wrappers
     values["gym_kwargs"] = start.env_kwargs.gym_kwargs | gym_kwargs
@@ -197,7 +221,7 @@ def evaluate(
                     *policy.sizes, env, *sizes
                 )
             )
-        returns = stock_returns(policy, recipe, origin.seed, episodes)
+        returns = stock_returns(policy.act, recipe, origin.seed, episodes)
     return {"env": env, "episodes": episodes, "return": fmean(returns), "returns": returns}
 
 

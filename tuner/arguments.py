@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from numbers import Integral
+from os import PathLike
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from tuner.errors import InputError
@@ -80,6 +82,10 @@ def separate(
         gym_kwargs | plain(dict(env_args or {})),
         [wrappers] if isinstance(wrappers, str) else plain(wrappers),
     )
+
+
+def file_or_data(value: str | PathLike[str] | Mapping[str, Any]) -> Path | dict[str, Any]:
+    return dict(plain(value)) if isinstance(value, Mapping) else Path(value)
 
 
 def plain(value: Any) -> Any:

@@ -1,7 +1,7 @@
 """The `env` argument of the Python functions: an id, or a function that makes the environment."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from copy import copy
 from functools import partial
@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self, TypeAlias
 from tuner.errors import InputError
 
 EnvArgument: TypeAlias = str | Callable[..., Any]
+MAX_ENVS = 100
 
 
 class Environment(NamedTuple):
@@ -34,6 +35,17 @@ class Environment(NamedTuple):
 
         # Wrappers deep-copy the spec. A plain function keeps whatever `env` holds out of that.
         return cls(FACTORY, partial(EnvSpec, "factory", lambda **kwargs: env(**kwargs)))
+
+    @classmethod
+    def several(cls, envs: EnvArgument | Sequence[str]) -> list[Self]:
+        """One environment, or ids in any order."""
+        if isinstance(envs, str) or not isinstance(envs, Sequence):
+            return [cls.of(envs)]
+        if not (1 <= len(envs) <= MAX_ENVS and all(isinstance(env, str) for env in envs)):
+            raise InputError(
+                f"A list of environments must have 1 to {MAX_ENVS} ids, and no function."
+            )
+        return [cls.of(env) for env in sorted(set(envs))]
 
     def for_workers(self) -> Self:
         """The same, in a form that plain pickle can send and that is unpacked only when used."""

@@ -1,6 +1,6 @@
 """The failures that tuner explains in words. Any other exception is a bug."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 
@@ -14,6 +14,19 @@ class TrainingError(RuntimeError):
 
 class Diverged(TrainingError):
     """A run's numbers stopped being finite. To a study this is a bad result, not a failure."""
+
+
+def unknown_version(what: object, found: object, known: int) -> InputError:
+    return InputError(
+        f"{what} has format version {found!r}, and this tuner reads version {known}. Upgrade tuner."
+    )
+
+
+def one_of(kind: str, name: str, known: Collection[str]) -> str:
+    """`name` in lower case, if it is known."""
+    if (folded := str(name).lower()) not in known:
+        raise InputError(f"Unknown {kind} {name!r}. {did_you_mean(folded, known)}")
+    return folded
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from presets import files
 from tuner.config import Hyperparams, model_for
-from tuner.disk import check_writable, write_whole
+from tuner.disk import check_writable, locked, write_whole, writing_to
 from tuner.errors import InputError
 from tuner.formats import to_json
 
@@ -38,6 +38,13 @@ def default_steps(algo: str) -> int:
     return default.hyperparams.runner_kwargs.total_steps
 
 
+def given_preset(algo: str, preset: Path | dict[str, Any]) -> Preset:
+    """`--preset`: a file, or from Python its three sections."""
+    if isinstance(preset, Path):
+        return read_preset(algo, preset)
+    return Preset(model_for(algo).parse(preset), {})
+
+
 def read_preset(algo: str, path: Path) -> Preset:
     """A file that holds an exported preset, or only its three sections."""
     with _as_input_error():
@@ -63,7 +70,8 @@ def export_folder() -> Path:
     if folder is None:
         folder = Path.cwd() / "presets"
         for rival in (folder, folder.with_suffix(".py")):  # the module would hide ours from import
-            if os.path.lexists(rival) and not (rival.is_dir() and not any(rival.iterdir())):
+            taken = os.path.lexists(rival) and not (rival.is_dir() and not any(rival.iterdir()))
+            if taken and files.user_folder() != rival:  # another study may have just made it
                 raise InputError(
                     f"{rival} is not tuner's, and tuner exports to ./presets. Work in another "
                     "folder, or set TUNER_PRESETS to the folder that exports should go to."
@@ -72,20 +80,25 @@ def export_folder() -> Path:
     return folder
 
 
-def add(key: str, document: dict[str, Any]) -> Path:
-    """Store a preset under `key`. A different one that was there is kept in `replaced/`."""
-    folder = export_folder()
-    path, content = files.path_of(folder, document["algo"], key), to_json(document).encode()
-    if not (folder / files.MARKER).exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(files.SHIPPED / files.MARKER, folder / files.MARKER)
-    if path.exists():
-        if (previous := path.read_bytes()) == content:
-            return path
-        moment = datetime.now(UTC).strftime("%Y%m%dT%H%M%S.%fZ")
-        write_whole(path.parent / "replaced" / f"{path.stem}.{moment}.json", previous)
-    write_whole(path, content)
-    return path
+def add(document: dict[str, Any], key_for: Callable[[dict[str, Any]], str]) -> tuple[str, Path]:
+    """Store a preset. A different one that was there is kept in `replaced/`.
+
+    `key_for` is given the algorithm's present documents, and no other export comes in between.
+    """
+    folder, algo, content = export_folder(), document["algo"], to_json(document).encode()
+    with writing_to(folder):
+        if not (folder / files.MARKER).exists():
+            folder.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(files.SHIPPED / files.MARKER, folder / files.MARKER)
+        with locked(folder / ".lock"):
+            path = files.path_of(folder, algo, key := key_for(documents(algo)))
+            previous = path.read_bytes() if path.exists() else None
+            if previous is not None and previous != content:
+                moment = datetime.now(UTC).strftime("%Y%m%dT%H%M%S.%fZ")
+                write_whole(path.parent / "replaced" / f"{path.stem}.{moment}.json", previous)
+            if previous != content:
+                write_whole(path, content)
+    return key, path
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from typer import Argument, Option, Typer
 
 from tuner import api
 from tuner.cli import flags
-from tuner.errors import InputError, did_you_mean
+from tuner.errors import InputError, one_of
 
 app = Typer(
     help="Hyperparameter search for reinforcement learning, proven on unseen seeds.",
@@ -24,7 +24,10 @@ app = Typer(
 
 @app.command()
 def run(
-    env: flags.Env,
+    env: Annotated[
+        list[str],
+        Option(metavar="ID", help="A Gymnasium id. Repeat it for one preset across several."),
+    ],
     algo: flags.Algo = "ppo",
     trials: Annotated[int, Option(metavar="N", help="Search trials, in total.")] = 100,
     steps: flags.Steps = None,
@@ -32,7 +35,7 @@ def run(
         str | None, Option(metavar="TIME", help="A limit for all stages, such as 2h or 90m.")
     ] = None,
     workers: Annotated[
-        int | None, Option(metavar="N", help="Parallel trials.", show_default="usable cores")
+        int | None, Option(metavar="N", help="Parallel trials.", show_default="what fits")
     ] = None,
     device: flags.Device = "auto",
     seed: Annotated[
@@ -44,6 +47,24 @@ def run(
     env_arg: flags.EnvArg = None,
     wrapper: flags.Wrapper = None,
     physics: flags.Physics = "auto",
+    preset: flags.Preset = None,
+    space: Annotated[
+        Path | None, Option(metavar="FILE", help="Changes to the search space, in YAML.")
+    ] = None,
+    from_study: Annotated[
+        str | None, Option(metavar="NAME", help="Try this study's best trials first.")
+    ] = None,
+    sampler: Annotated[
+        str | None,
+        Option(metavar="prior|tpe|random", help="What proposes trials.", show_default="prior"),
+    ] = None,
+    pruner: Annotated[
+        str | None,
+        Option(metavar="halving|median|none", help="What ends them early.", show_default="halving"),
+    ] = None,
+    seeds_per_trial: Annotated[
+        int | None, Option(metavar="N", help="Seeds that score each trial.", show_default="1")
+    ] = None,
     confirm_seeds: Annotated[int, Option(metavar="N", help="Seeds that pick the winner.")] = 3,
     test_seeds: Annotated[int, Option(metavar="N", help="Seeds that measure it.")] = 5,
     as_json: flags.Json = False,
@@ -67,6 +88,12 @@ def run(
             env_args=flags.assignments("--env-arg", env_arg),
             wrappers=wrapper or None,
             physics=physics,
+            preset=preset,
+            space=space,
+            from_study=from_study,
+            sampler=sampler,
+            pruner=pruner,
+            seeds_per_trial=seeds_per_trial,
             confirm_seeds=confirm_seeds,
             test_seeds=test_seeds,
         )
@@ -76,10 +103,13 @@ def run(
     parts = [summary.study(result)]
     if (done := summary.finished_trials(result)) < trials:
         parts.append(f"The timeout ended the search at {done} trials. Run again to search on.")
-    if result["preset"] != env:
+    if len(result["envs"]) > 1:
+        parts.append("`tuner export --force` makes this preset your default.")
+    elif result["preset"] != result["env"]:
         parts.append(
-            f"The key {env} is left as it was: a winner takes it only by beating that preset at "
-            "its own\nsettings, on the stock environment. `tuner export --force` takes it anyway."
+            f"The key {result['env']} is left as it was: a winner takes it only by beating that "
+            "preset at its own\nsettings, on the stock environment. `tuner export --force` takes "
+            "it anyway."
         )
     parts.append(summary.exported(result["algo"], result["preset"], result["preset_file"]))
     _print(result, as_json, "\n\n".join(parts))
@@ -89,10 +119,7 @@ def run(
 def train(
     env: flags.Env,
     algo: flags.Algo = "ppo",
-    preset: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="A preset in JSON.", show_default="the environment's"),
-    ] = None,
+    preset: flags.Preset = None,
     steps: flags.Steps = None,
     seed: Annotated[int, Option(metavar="N", help="The run's seed.")] = 0,
     device: flags.Device = "auto",
@@ -180,9 +207,7 @@ def export(
     from tuner.study.storage import Storage
     from tuner.terminal import summary
 
-    format_, formats = format_.lower(), ["presets", *WRITERS]
-    if format_ not in formats:
-        raise InputError(f"Unknown format {format_!r}. {did_you_mean(format_, formats)}")
+    format_ = one_of("format", format_, ["presets", *WRITERS])
     if format_ == "presets" and out:
         raise InputError("--out needs --format json or --format python.")
     with Storage(storage).open() as database:

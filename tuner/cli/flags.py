@@ -3,6 +3,7 @@
 import ast
 import json
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
@@ -42,6 +43,10 @@ Wrapper = Annotated[
 ]
 Physics = Annotated[
     str, Option(metavar="auto|envpool", help="What simulates Box2D tasks in training.")
+]
+Preset = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="The preset to start from.", show_default="the environment's"),
 ]
 Storage = Annotated[str, Option(metavar="PATH|URL", help="A SQLite file or a SQLAlchemy URL.")]
 Study = Annotated[str | None, Option(metavar="NAME", help="The study's name.")]

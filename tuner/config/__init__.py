@@ -3,7 +3,7 @@
 from tuner.config.base import Hyperparams
 from tuner.config.ppo import PPOHyperparams
 from tuner.config.sac import SACHyperparams
-from tuner.errors import InputError, did_you_mean
+from tuner.errors import one_of
 
 __all__ = ["MODELS", "Hyperparams", "PPOHyperparams", "SACHyperparams", "model_for"]
 
@@ -11,6 +11,4 @@ MODELS: dict[str, type[Hyperparams]] = {"ppo": PPOHyperparams, "sac": SACHyperpa
 
 
 def model_for(algo: str) -> type[Hyperparams]:
-    if algo not in MODELS:
-        raise InputError(f"Unknown algorithm {algo!r}. {did_you_mean(algo, MODELS)}")
-    return MODELS[algo]
+    return MODELS[one_of("algorithm", algo, MODELS)]

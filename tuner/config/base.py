@@ -111,6 +111,11 @@ class Hyperparams(Section):
             )
         return self
 
+    @property
+    def cycle_seconds(self) -> float:
+        """Roughly what learning from one rollout takes."""
+        return self.rollout_size * self.learning_cost() / 1e6
+
     def learning_cost(self) -> float:
         """Roughly the microseconds that one CPU core spends learning, per environment step."""
         raise NotImplementedError
@@ -126,6 +131,17 @@ class Hyperparams(Section):
     def flat(self) -> dict[str, Any]:
         """Every value by its name, without the sections."""
         return {name: v for section in self.model_dump().values() for name, v in section.items()}
+
+    def as_validated(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """`changes`, which these hyperparameters have, so that 1e-3 and "0.001" come out alike.
+
+        A lone activation stays one name.
+        """
+        flat = self.flat()
+        return {
+            name: flat[name][0] if isinstance(value, str) and "activations" in name else flat[name]
+            for name, value in changes.items()
+        }
 
     def with_values(self, changes: Mapping[str, Any]) -> Self:
         """A copy with the named values replaced.

@@ -1,5 +1,6 @@
 """The one interface that learners see."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -46,3 +47,23 @@ class VectorEnv(Protocol):
         """Apply `actions`, of shape (count, *action_space.shape)."""
 
     def close(self) -> None: ...
+
+
+class Pulsing:
+    """A `VectorEnv` that calls `pulse` before each step, however slow a rollout or an episode."""
+
+    def __init__(self, env: VectorEnv, pulse: Callable[[], None]) -> None:
+        self.count, self.observation_size = env.count, env.observation_size
+        self.observation_space, self.action_space = env.observation_space, env.action_space
+        self.has_time_limit = env.has_time_limit
+        self._env, self._pulse = env, pulse
+
+    def reset(self, seed: int) -> NDArray[np.floating]:
+        return self._env.reset(seed)
+
+    def step(self, actions: NDArray[Any]) -> Step:
+        self._pulse()
+        return self._env.step(actions)
+
+    def close(self) -> None:
+        self._env.close()

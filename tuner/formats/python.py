@@ -5,7 +5,7 @@ from typing import Any
 
 
 def to_python(document: dict[str, Any]) -> str:
-    algo, env = document["algo"], document["env"]
+    algo, env = document["algo"], document["env"] or "default"
     return (
         '"""Hyperparameters exported by tuner."""\n\n'
         f"{algo}_hyperparams = {_literal({env: document['hyperparams']})}\n\n"

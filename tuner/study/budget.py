@@ -39,19 +39,17 @@ class Budget:
         """Confirming `trials`, the baseline first, and testing if the slowest of the rest wins."""
         if not trials:
             return 0.0
-        costs = [run_seconds(trial.progress, record.definition.steps) for trial in trials]
+        costs = [rerun_seconds(record, trial) for trial in trials]
         if len(costs) < 2:  # a finalist is yet to come
             costs *= 2
         confirm = costs * self.confirm_seeds
         test = [costs[0], max(costs[1:])] * self.test_seeds
         return self.wall_seconds(confirm) + self.wall_seconds(test)
 
-    def seconds_to_search(self, record: Record) -> float:
-        """The time until the search must give way to confirmation and test."""
-        if self.timeout == math.inf:
-            return math.inf
+    def reserved_seconds(self, record: Record) -> float:
+        """The time that the search must leave to confirmation and test."""
         trials = candidates(record, finalist_count(record.finished_count))
-        return self.seconds_left - MARGIN * self.proof_seconds(record, trials)
+        return MARGIN * self.proof_seconds(record, trials)
 
     def affordable_candidates(self, record: Record) -> list[Trial]:
         """As many as the number of trials calls for, or fewer if time is short."""
@@ -100,6 +98,11 @@ def run_seconds(progress: Progress, steps: int) -> float:
     """A whole run at this pace, with its final evaluation."""
     still_to_train = progress.training_seconds * (steps / max(progress.steps, 1) - 1)
     return progress.seconds + still_to_train + FINAL_EVALUATION * progress.evaluation_seconds
+
+
+def rerun_seconds(record: Record, trial: Trial) -> float:
+    """Training the trial again, on one seed."""
+    return run_seconds(trial.progress, record.definition.steps) / len(trial.seeds)
 
 
 def trial_seconds(record: Record) -> float:

@@ -1,75 +1,33 @@
 """A study from start to finish. Every step reads what is stored, so any of them can resume."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from itertools import product
 
-import optuna
-from filelock import Timeout
-
-from tuner import library
-from tuner.errors import InputError, TrainingError
+from tuner.errors import TrainingError
 from tuner.study import selection
 from tuner.study.budget import Budget, trial_seconds
-from tuner.study.definition import Definition
-from tuner.study.export import export_preset
+from tuner.study.calibration import Calibration
+from tuner.study.dispatch import Dispatcher, Watcher
+from tuner.study.failures import Failures
 from tuner.study.record import Record
 from tuner.study.results import Round
-from tuner.study.retraining import Retraining
+from tuner.study.retraining import Reruns, Retraining, RunKey
 from tuner.study.search import Search
-from tuner.study.stage import Watcher
-from tuner.study.status import describe
-from tuner.study.storage import Storage
-from tuner.training.job import Findings, Job
-from tuner.workers import Failed, Finished, Pool
+from tuner.training.job import Job
+from tuner.workers import Pool
 
-PREFLIGHT = "tuner.training.preflight:check"
-
-
-def run_study(
-    storage: Storage,
-    name: str,
-    wanted: Definition,
-    budget: Budget,
-    *,
-    device: str,
-    get_spec: Callable[[], Any] | None,
-    seed_given: bool,
-    watcher: Watcher,
-) -> dict[str, Any]:
-    """Create or resume a study, finish it and export its winner. Returns its status."""
-    library.export_folder()
-    with Pool(budget.workers) as pool, _exclusively(storage, name), _quiet_optuna():
-        job = Job(
-            wanted.env,
-            wanted.algo,
-            wanted.baseline,
-            0,
-            device,
-            physics=wanted.physics,
-            get_spec=get_spec,
-        )
-        device, traits = _preflight(pool, job)
-        wanted = wanted.model_copy(update={"traits": traits})
-        with storage.open(create=True) as database:
-            record = Record.open_or_create(database, name, wanted)
-            record.definition.check_same_study(name, wanted, seed_given=seed_given)
-            coordinator = Coordinator(record, budget, pool, replace(job, device=device), watcher)
-            if not coordinator.is_finished():
-                record.definition.check_same_software(name, wanted)
-                coordinator.run()
-    key, path = export_preset(record)
-    return describe(record) | {"preset": key, "preset_file": str(path)}
+RANDOM_RETURN = "tuner.training.evaluation:random_return"
 
 
 class Coordinator:
     def __init__(
-        self, record: Record, budget: Budget, pool: Pool, job: Job, watcher: Watcher
+        self, record: Record, budget: Budget, pool: Pool, templates: Sequence[Job], watcher: Watcher
     ) -> None:
-        """Every run is `job` with its own hyperparameters and seed."""
-        self.record, self.budget = record, budget
-        self.pool, self.job, self.watcher = pool, job, watcher
+        """Every run is one of the `templates`, one for each environment, filled in."""
+        self.record, self.budget, self.pool = record, budget, pool
+        self.reruns = Reruns(record, templates)
+        self.dispatcher = Dispatcher(pool, watcher, Failures(is_new=not record.finished_count))
 
     def is_finished(self) -> bool:
         round_ = self._round_for(self.budget.trials)
@@ -79,8 +37,10 @@ class Coordinator:
         record, budget = self.record, self.budget
         if interrupted := self._round_for(budget.trials):
             self._prove(interrupted)
-            if self.is_finished() or budget.seconds_to_search(record) < trial_seconds(record):
+            needed = budget.reserved_seconds(record) + trial_seconds(record)
+            if self.is_finished() or budget.seconds_left < needed:
                 return
+        self._calibrate()
         self._search()
         self._prove(self._round_for(record.finished_count) or self._open_round())
 
@@ -98,21 +58,22 @@ class Coordinator:
         )
         return round_ if enough else None
 
-    def _prove(self, round_: Round) -> None:
-        if round_.winner is None:
-            self._confirm(round_)
-        self._test(round_)
+    def _calibrate(self) -> None:
+        templates = self.reruns.templates
+        left = [job for job in templates if job.env not in self.record.scale_by_env]
+        if len(templates) > 1 and left:
+            random_returns = [(job, self.pool.call(RANDOM_RETURN, job)) for job in left]
+            self.dispatcher.run(Calibration(self.record, self.budget, random_returns))
 
     def _search(self) -> None:
         self.budget.check_timeout(self.record)
-        self.record.suspend_running_trials()  # those of a coordinator that was killed
         try:
-            Search(self.record, self.budget, self.job).run(self.pool, self.watcher)
+            self.dispatcher.run(Search(self.reruns, self.budget))
         finally:
             self.record.suspend_running_trials()
 
     def _open_round(self) -> Round:
-        record, budget, seed_for = self.record, self.budget, self.record.definition.seed_for
+        record, budget, seeds = self.record, self.budget, self.record.definition.seeds
         if not any(trial.state == "complete" for trial in record.trials):
             raise TrainingError(
                 f"All {record.finished_count} trials diverged, so there is no winner. Check the "
@@ -122,30 +83,41 @@ class Coordinator:
             searched=record.finished_count,
             requested=budget.trials,
             candidates=[trial.number for trial in budget.affordable_candidates(record)],
-            confirm_seeds=[seed_for("confirm", index) for index in range(budget.confirm_seeds)],
+            confirm_seeds=seeds("confirm", budget.confirm_seeds),
             # A result that has been seen may have prompted this round, so its seeds are spent.
-            test_seeds=[seed_for("test", len(record.rounds), i) for i in range(budget.test_seeds)],
+            test_seeds=seeds("test", budget.test_seeds, len(record.rounds)),
         )
         record.rounds.append(round_)
         record.save_rounds()
         return round_
 
+    def _prove(self, round_: Round) -> None:
+        if round_.winner is None:
+            self._confirm(round_)
+        self._test(round_)
+
     def _confirm(self, round_: Round) -> None:
-        record, trials = self.record, round_.candidates
+        record, trials, seeds = self.record, round_.candidates, round_.confirm_seeds
+
+        def likely_tests() -> list[RunKey]:
+            return list(product([trials[0], selection.leader(record, round_)], round_.test_seeds))
+
         if len(trials) > 1:
             test_seconds = replace(self.budget, confirm_seeds=0).proof_seconds(
                 record, [record.trials[number] for number in trials]
             )
-            self._retrain("confirm", trials, round_.confirm_seeds, test_seconds)
-            round_.winner = selection.confirmed_winner(record, round_)
-        else:
-            round_.winner = trials[0]
+            self._retrain(
+                Retraining(
+                    "confirm", self.reruns, self.budget, trials, seeds, likely_tests, test_seconds
+                )
+            )
+        round_.winner = selection.leader(record, round_)
         record.save_rounds()
 
     def _test(self, round_: Round) -> None:
         assert round_.winner is not None
         winner, baseline, seeds = round_.winner, round_.candidates[0], round_.test_seeds
-        self._retrain("test", [winner, baseline], seeds)
+        self._retrain(Retraining("test", self.reruns, self.budget, [winner, baseline], seeds))
         if winner != baseline:
             round_.interval = selection.difference_interval(
                 self.record.returns(winner, seeds), self.record.returns(baseline, seeds)
@@ -153,42 +125,6 @@ class Coordinator:
         round_.finished = True
         self.record.save_rounds()
 
-    def _retrain(self, name: str, trials: list[int], seeds: list[int], after: float = 0) -> None:
-        stage = Retraining(name, self.record, self.budget, self.job, trials, seeds, after)
-        stage.run(self.pool, self.watcher)
-
-
-def _preflight(pool: Pool, job: Job) -> Findings:
-    """Check the job where it will run."""
-    pool.submit(PREFLIGHT, job)
-    event = pool.next_event()
-    if isinstance(event, Failed):
-        raise (InputError if event.bad_input else TrainingError)(event.reason)
-    assert isinstance(event, Finished)
-    return Findings(*event.result)
-
-
-@contextmanager
-def _exclusively(storage: Storage, name: str) -> Iterator[None]:
-    lock = storage.lock(name)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise InputError(
-            f"The study {name} is already running. Watch it with `tuner status`, or start "
-            "another with --study NEW."
-        ) from None
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-@contextmanager
-def _quiet_optuna() -> Iterator[None]:
-    verbosity = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    try:
-        yield
-    finally:
-        optuna.logging.set_verbosity(verbosity)
+    def _retrain(self, stage: Retraining) -> None:
+        self.dispatcher.run(stage)
+        self.reruns.give_up(stage.keys)

@@ -41,6 +41,8 @@ def preset_document(record: Record, trial: int | None = None) -> dict[str, Any]:
             "test_returns": status["winner"]["test_returns"],
             "baseline_test_returns": status["baseline"]["test_returns"],
         }
+        if len(definition.envs) > 1:
+            provenance["test_returns_by_env"] = status["winner"]["test_returns_by_env"]
     elif not 0 <= trial < len(record.trials) or record.trials[trial].state == "foreign":
         raise InputError(
             f"The study {record.name} has no trial {trial} of tuner's. Its last is "
@@ -49,9 +51,9 @@ def preset_document(record: Record, trial: int | None = None) -> dict[str, Any]:
     return {
         "format_version": FORMAT_VERSION,
         "algo": definition.algo,
-        "env": definition.env,
+        "env": definition.env if len(definition.envs) == 1 else None,
         "hyperparams": record.trials[trial].hyperparams,
-        "provenance": provenance | {"search_seed": record.trials[trial].seed},
+        "provenance": provenance | {"search_seed": record.trials[trial].seeds[0]},
     }
 
 
@@ -59,24 +61,27 @@ def export_preset(
     record: Record, trial: int | None = None, *, force: bool = False
 ) -> tuple[str, Path]:
     """Add a preset to the `presets` folder. Returns its key and its file."""
-    document, env = preset_document(record, trial), record.definition.env
-    known = library.documents(record.definition.algo)
-    if force and env == FACTORY:
+    definition = record.definition
+    own_key = definition.env if len(definition.envs) == 1 else "default"
+    if force and own_key == FACTORY:
         raise InputError(f"The study {record.name} ran on a function, which has no key to take.")
-    if force or (trial is None and _earns_env_key(record, known.get(env))):
-        key = env
-    else:
+
+    def key_for(known: dict[str, Any]) -> str:
+        if force or (trial is None and _earns_env_key(record, known.get(own_key))):
+            return own_key
         key = record.name if trial is None else f"{record.name}-trial-{trial}"
-        if key in ("default", env) or re.fullmatch(r"[A-Z]\w*-v\d+", key):
-            key = f"{record.definition.algo}-{key}"  # or it would pass for an environment's own
-    return key, library.add(key, document)
+        if key in ("default", own_key) or re.fullmatch(r"[A-Z]\w*-v\d+", key):
+            return f"{definition.algo}-{key}"  # or it would pass for an environment's own
+        return key
+
+    return library.add(preset_document(record, trial), key_for)
 
 
 def _earns_env_key(record: Record, present: dict[str, Any] | None) -> bool:
     """Whether the winner may become the environment's preset, in place of `present`."""
     definition, verdict = record.definition, record.verdict
     assert verdict is not None
-    if not definition.is_stock:
+    if not definition.is_stock or len(definition.envs) > 1:
         return False
     if present is None:
         return True

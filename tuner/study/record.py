@@ -1,8 +1,8 @@
 """A study as it is stored. Everything is read once, and every change is written through.
 
 The Optuna study holds the search trials alone, laid out for people to read in optuna-dashboard.
-The definition, rounds and runs are its user attributes: the dashboard's rename would drop system
-attributes.
+The definition, scales, rounds and runs are its user attributes: the dashboard's rename would drop
+system attributes.
 """
 
 import json
@@ -10,18 +10,20 @@ from dataclasses import asdict
 from typing import Any, Self
 
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
-from optuna.storages import BaseStorage
+from optuna.storages import RDBStorage
 from optuna.study import StudyDirection
-from optuna.trial import FrozenTrial, TrialState, create_trial
-from pydantic import TypeAdapter
+from optuna.trial import TrialState, create_trial
+from pydantic import TypeAdapter, ValidationError
 
 from search_spaces.dimensions import Dimension, Log, Options
-from tuner.errors import InputError, did_you_mean
+from tuner.errors import InputError, did_you_mean, unknown_version
 from tuner.study.definition import FORMAT_VERSION, Definition
-from tuner.study.results import FINISHED, Round, Run, State, Trial
+from tuner.study.results import FINISHED, Round, Run, Scale, State, Trial
+from tuner.study.tables import StoredTrial, read_trials
 from tuner.training.job import CURVE_POINTS, Progress
 
-DEFINITION, ROUNDS, RUN, POINT = "tuner:definition", "tuner:rounds", "tuner:run:", "tuner:point"
+DEFINITION, ROUNDS, SCALES = "tuner:definition", "tuner:rounds", "tuner:scales"
+RUN, POINT = "tuner:run:", "tuner:point"
 _STATES: dict[State, TrialState] = {
     "waiting": TrialState.WAITING,
     "running": TrialState.RUNNING,
@@ -33,28 +35,33 @@ _STATES: dict[State, TrialState] = {
 
 
 class Record:
-    def __init__(self, database: BaseStorage, name: str) -> None:
+    def __init__(self, database: RDBStorage, name: str) -> None:
         self.name, self._database = name, database
         self._id = database.get_study_id_from_name(name)
         stored = database.get_study_user_attrs(self._id)
-        if (version := stored[DEFINITION]["format_version"]) != FORMAT_VERSION:
-            raise InputError(
-                f"The study {name} has format version {version!r}, and this tuner reads version "
-                f"{FORMAT_VERSION}. Upgrade tuner."
-            )
-        self.definition = Definition.model_validate(stored[DEFINITION])
-        self.trials = [_read_trial(t) for t in database.get_all_trials(self._id, deepcopy=False)]
-        self.rounds = TypeAdapter(list[Round]).validate_python(stored.get(ROUNDS, []))
         runs = [value for key, value in stored.items() if key.startswith(RUN)]
-        self.runs = {(r.trial, r.seed): r for r in TypeAdapter(list[Run]).validate_python(runs)}
+        trials = read_trials(database, self._id)
+        self._trial_ids = [trial.id for trial in trials]
+        try:
+            if (version := stored[DEFINITION]["format_version"]) != FORMAT_VERSION:
+                raise unknown_version(f"The study {name}", version, FORMAT_VERSION)
+            self.definition = Definition.model_validate(stored[DEFINITION])
+            self.trials = [_read_trial(trial) for trial in trials]
+            self.scale_by_env = {env: Scale(*s) for env, s in stored.get(SCALES, {}).items()}
+            self.rounds = TypeAdapter(list[Round]).validate_python(stored.get(ROUNDS, []))
+            self.runs = {(r.trial, r.seed): r for r in TypeAdapter(list[Run]).validate_python(runs)}
+        except (KeyError, TypeError, ValidationError):
+            raise InputError(
+                f"The study {name} is damaged: its attributes are not as tuner wrote them."
+            ) from None
 
     @staticmethod
-    def names(database: BaseStorage) -> list[str]:
+    def names(database: RDBStorage) -> list[str]:
         """The studies that tuner made."""
         return [s.study_name for s in database.get_all_studies() if DEFINITION in s.user_attrs]
 
     @classmethod
-    def find(cls, database: BaseStorage, name: str | None) -> Self:
+    def find(cls, database: RDBStorage, name: str | None) -> Self:
         """The study of that name, or the only one."""
         names = cls.names(database)
         if not names:
@@ -68,7 +75,7 @@ class Record:
         return cls(database, name or names[0])
 
     @classmethod
-    def open_or_create(cls, database: BaseStorage, name: str, definition: Definition) -> Self:
+    def open_or_create(cls, database: RDBStorage, name: str, definition: Definition) -> Self:
         """The stored study of that name. One with no finished trial yet is defined anew."""
         if name in cls.names(database):
             record = cls(database, name)
@@ -94,12 +101,20 @@ class Record:
     @property
     def baseline(self) -> Trial | None:
         """Trial 0, unless an error ended that one and the baseline was tried again."""
-        return next((t for t in self.trials if t.is_baseline and t.state != "failed"), None)
+        return next((trial for trial in reversed(self.trials) if trial.is_baseline), None)
+
+    @property
+    def scales(self) -> list[Scale]:
+        """In the order of the environments. A study on one has none."""
+        return [self.scale_by_env[env] for env in self.definition.envs if self.scale_by_env]
 
     @property
     def verdict(self) -> Round | None:
         """The latest round that was finished."""
         return next((r for r in reversed(self.rounds) if r.finished), None)
+
+    def shown(self, score: float) -> str:
+        return f"{score:.3f}" if self.scale_by_env else f"{score:,.1f}"
 
     def returns(self, trial: int, seeds: list[int]) -> list[float | None]:
         return [self.runs[trial, seed].final_return for seed in seeds]
@@ -108,47 +123,49 @@ class Record:
         """`values` are those of its hyperparameters that are dimensions of the space."""
         dimensions = self.definition.space.dimensions
         template = create_trial(
-            state=TrialState.RUNNING,
+            state=TrialState.WAITING,
             params={name: _label(value) for name, value in values.items()},
             distributions={name: _distribution(dimensions[name]) for name in values},
             user_attrs={
-                "seed": trial.seed,
+                "seed": trial.seeds[0],
+                **({"seeds": trial.seeds} if len(trial.seeds) > 1 else {}),
                 "baseline": trial.is_baseline,
                 "hyperparams": trial.hyperparams,
             },
             system_attrs={POINT: trial.point},
         )
-        self._database.create_new_trial(self._id, template)
+        self._trial_ids.append(self._database.create_new_trial(self._id, template))
         self.trials.append(trial)
 
     def set_progress(self, trial: Trial, progress: Progress) -> None:
         for index in range(len(trial.progress.curve), len(progress.curve)):
             step = (index + 1) * self.definition.steps // CURVE_POINTS
             self._database.set_trial_intermediate_value(
-                self._trial_id(trial), step, progress.curve[index]
+                self._trial_ids[trial.number], step, progress.curve[index]
             )
         trial.progress = progress
 
     def set_state(self, trial: Trial, state: State, reason: str | None = None) -> None:
-        trial_id, progress = self._trial_id(trial), trial.progress
+        trial_id, progress = self._trial_ids[trial.number], trial.progress
         if state in ("waiting", "running"):
             trial.progress = Progress()
         else:
             cost = {name: value for name, value in asdict(progress).items() if name != "curve"}
             outcome = {"state": state, "reason": reason, "cost": cost}
             self._database.set_trial_user_attr(trial_id, "outcome", outcome)
-        values = [trial.score] if state in ("complete", "pruned") else None
-        self._database.set_trial_state_values(trial_id, _STATES[state], values)
-        trial.state = state
+        self._write_state(trial, state)
 
     def suspend_running_trials(self) -> None:
-        """They run again later under the same number and seed, so they leave no gap."""
+        """They run again later under the same number and seeds, so they leave no gap."""
         # The storage is asked, since an interruption may have come between a write and its echo.
-        for stored in self._database.get_all_trials(self._id, states=[TrialState.RUNNING]):
-            self._database.set_trial_state_values(self._trial_id(stored), TrialState.WAITING)
-        for trial in self.trials:
-            if trial.state == "running":
-                trial.state = "waiting"
+        for stored in read_trials(self._database, self._id):
+            if stored.state is TrialState.RUNNING and POINT in stored.attrs:
+                trial = self.trials[stored.number] = _read_trial(stored)
+                self._write_state(trial, stored.attrs.get("outcome", {}).get("state", "waiting"))
+
+    def set_scale(self, env: str, scale: Scale) -> None:
+        self.scale_by_env[env] = scale
+        self._database.set_study_user_attr(self._id, SCALES, self.scale_by_env)
 
     def add_run(self, run: Run) -> None:
         self._database.set_study_user_attr(self._id, f"{RUN}{run.trial}:{run.seed}", asdict(run))
@@ -157,29 +174,26 @@ class Record:
     def save_rounds(self) -> None:
         self._database.set_study_user_attr(self._id, ROUNDS, [asdict(r) for r in self.rounds])
 
-    def _trial_id(self, trial: Trial | FrozenTrial) -> int:
-        return self._database.get_trial_id_from_study_id_trial_number(self._id, trial.number)
+    def _write_state(self, trial: Trial, state: State) -> None:
+        scored = state in ("complete", "pruned") and trial.progress.curve
+        values = [trial.score] if scored else None
+        self._database.set_trial_state_values(self._trial_ids[trial.number], _STATES[state], values)
+        trial.state = state
 
 
-def _read_trial(stored: FrozenTrial) -> Trial:
-    if POINT not in stored.system_attrs:
-        return Trial(stored.number, {}, 0, None, state="foreign")
-    attrs = stored.user_attrs
+def _read_trial(stored: StoredTrial) -> Trial:
+    attrs = stored.attrs
+    if POINT not in attrs:
+        return Trial(stored.number, {}, [], {}, state="foreign")
     outcome = attrs.get("outcome", {})
     state = next(name for name, theirs in _STATES.items() if theirs == stored.state)
     if state == "pruned" and outcome.get("state") == "diverged":
         state = "diverged"
     curve = tuple(value for _, value in sorted(stored.intermediate_values.items()))
     progress = Progress(curve=curve, **outcome.get("cost", {}))
-    point = stored.system_attrs[POINT]
+    seeds = attrs.get("seeds", [attrs["seed"]])
     return Trial(
-        stored.number,
-        attrs["hyperparams"],
-        attrs["seed"],
-        point,
-        attrs["baseline"],
-        state,
-        progress,
+        stored.number, attrs["hyperparams"], seeds, attrs[POINT], attrs["baseline"], state, progress
     )
 
 

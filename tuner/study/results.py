@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from tuner.training.job import Progress
 
 State: TypeAlias = Literal[
-    "waiting",  # interrupted, and will run again
+    "waiting",  # for a worker, or interrupted and to run again
     "running",
     "complete",
     "pruned",
@@ -23,16 +23,17 @@ SCORED_POINTS = 3
 
 @dataclass
 class Trial:
-    """One set of hyperparameters, trained on one seed during the search."""
+    """One set of hyperparameters, as the search trains it."""
 
     number: int
     hyperparams: dict[str, Any]
-    seed: int
-    point: dict[str, float] | None
-    """Its coordinates in the space. None for a baseline that lies outside."""
+    seeds: list[int]
+    point: dict[str, float]
+    """Its coordinates in the space, or the nearest ones if it lies outside."""
     is_baseline: bool = False
-    state: State = "running"
+    state: State = "waiting"
     progress: Progress = field(default_factory=Progress)
+    """Of all its runs together."""
 
     @property
     def name(self) -> str:
@@ -50,8 +51,18 @@ class Run:
     trial: int
     seed: int
     final_return: float | None
-    """None if it diverged."""
+    """Normalised, if there are several environments. None if it diverged or kept failing."""
     progress: Progress
+    env_returns: list[float | None]
+    reason: str | None = None
+    """Why it has no return."""
+
+
+class Scale(NamedTuple):
+    """Two returns on an environment, which normalised scores put at 0 and 1."""
+
+    random: float
+    baseline: float
 
 
 @dataclass

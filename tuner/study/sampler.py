@@ -1,57 +1,137 @@
-"""Choosing the next point to try, with Optuna's TPE."""
+"""Choosing the next point to try, with Optuna's samplers."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Sequence
+from typing import TypeAlias
 
+import numpy as np
 import optuna
+from numpy.random import Generator
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
-from optuna.samplers import TPESampler
+from optuna.samplers import BaseSampler, RandomSampler, TPESampler
 from optuna.trial import TrialState, create_trial
 
 from search_spaces.dimensions import Choice, Dimension
 from search_spaces.space import Space
 from tuner.study.results import FINISHED, Trial
+from tuner.study.selection import best_trials
+
+Point: TypeAlias = dict[str, float]
+
+REMEMBERED_BEST, REMEMBERED_LATEST = 50, 400
+"""The trials that a sampler goes by, so that its time does not grow with the study."""
+_STATES = {
+    "waiting": TrialState.RUNNING,
+    "running": TrialState.RUNNING,
+    "complete": TrialState.COMPLETE,
+}
 
 
 class Sampler:
-    """TPE on a private, in-memory study whose parameters are the space's coordinates.
+    """Optuna on a private, in-memory study whose parameters are the space's coordinates.
 
-    The stored study shows the values themselves. This one is rebuilt from it on resuming.
+    The stored study shows the values themselves.
     """
 
-    def __init__(self, space: Space, history: Iterable[Trial]) -> None:
-        self._distributions = {name: _distribution(d) for name, d in space.dimensions.items()}
-        self._study = optuna.create_study(direction="maximize")
-        self._pending: dict[int, optuna.Trial] = {}
-        for trial in history:
-            self.learn(trial)
+    weighs_cost = False
 
-    def propose(self, number: int, seed: int) -> dict[str, float]:
-        """A point for trial `number`. With its own seed, a resumed study repeats no proposal."""
-        self._study.sampler = TPESampler(seed=seed)
-        self._pending[number] = asked = self._study.ask(self._distributions)
-        return asked.params
+    def __init__(self, space: Space, priors: Sequence[Point], trials: Sequence[Trial]) -> None:
+        """`priors` are the starting presets. `trials` is the study's own list, which grows."""
+        self._distributions = {name: _distribution(d) for name, d in space.dimensions.items()}
+        self._priors, self._trials = priors, trials
+        self._recall()
+
+    def draw(self, random: Generator) -> Point:
+        return self._ask(RandomSampler(_seed(random)))
 
     def learn(self, trial: Trial) -> None:
-        """Take in a trial's result, if it has one.
+        """Take in a trial that is new, or has ended.
 
-        TPE ranks PRUNED below every score and ignores FAIL. A diverged trial is therefore told as
-        pruned: as failed, it would leave its region looking unexplored, and draw more trials there.
+        TPE ranks PRUNED below every score and ignores FAIL. A trial that diverged or failed is
+        therefore told as pruned: otherwise its region would look unexplored, and draw more trials.
         """
-        if trial.state not in FINISHED or trial.point is None:
+        if (pending := self._pending.pop(trial.number, None)) is not None:
+            self._study.tell(pending, state=TrialState.FAIL)
+        if trial.state == "foreign":
             return
-        complete = trial.state == "complete"
-        state, value = (TrialState.COMPLETE, trial.score) if complete else (TrialState.PRUNED, None)
-        if asked := self._pending.pop(trial.number, None):
-            self._study.tell(asked, value, state)
+        state = _STATES.get(trial.state, TrialState.PRUNED)
+        if state is TrialState.RUNNING:
+            self._pending[trial.number] = self._count
+        curve = trial.progress.curve if trial.state == "pruned" else ()
+        told = create_trial(
+            state=state,
+            value=trial.score if state is TrialState.COMPLETE else None,
+            params=trial.point,
+            distributions=self._distributions,
+            intermediate_values={len(curve): curve[-1]} if curve else {},
+        )
+        self._study.add_trial(told)
+        self._count += 1
+
+    def _ask(self, sampler: BaseSampler) -> Point:
+        if self._count > 4 * (REMEMBERED_BEST + REMEMBERED_LATEST):
+            self._recall()
+        self._study.sampler = sampler
+        asked = self._study.ask(self._distributions)
+        self._study.tell(asked, state=TrialState.FAIL)  # what is trained may differ
+        self._count += 1
+        return asked.params
+
+    def _recall(self) -> None:
+        self._study = optuna.create_study(direction="maximize")
+        self._count, self._pending = 0, dict[int, int]()
+        older, latest = self._trials[:-REMEMBERED_LATEST], self._trials[-REMEMBERED_LATEST:]
+        for trial in (*best_trials(older, REMEMBERED_BEST), *latest):
+            self.learn(trial)
+
+
+class TPE(Sampler):
+    def draw(self, random: Generator) -> Point:
+        return self._ask(TPESampler(seed=_seed(random)))
+
+
+class Prior(Sampler):
+    """Near the starting presets, then more and more near the leaders, and sometimes anywhere.
+
+    A near point has some coordinates drawn anew, and takes each of the others from any one of its
+    parents. The best score is largely luck, and what several leaders share is not.
+    """
+
+    weighs_cost = True
+    WIDE_SHARE, REDRAWN_SHARE, TPE_SHARE = 0.2, 0.4, 0.5
+    LEADERS = 5
+    HALF_LIFE = 5
+    """Finished trials, after which half as many draws are near the starting presets."""
+
+    def draw(self, random: Generator) -> Point:
+        finished = [trial for trial in self._trials if trial.state in FINISHED]
+        complete = sum(trial.state == "complete" for trial in finished)
+        if random.random() < self.WIDE_SHARE or (finished and not complete):
+            return super().draw(random)
+        if random.random() < 0.5 ** (len(finished) / self.HALF_LIFE):
+            parents, weights = list(self._priors), np.ones(len(self._priors))
         else:
-            self._study.add_trial(
-                create_trial(
-                    state=state, value=value, params=trial.point, distributions=self._distributions
-                )
-            )
+            leaders = best_trials(finished, min(self.LEADERS, math.ceil(complete / 2)))
+            parents = [trial.point for trial in leaders]
+            weights = np.log((len(leaders) + 0.5) / np.arange(1, len(leaders) + 1))  # as in CMA-ES
+
+        sampler = TPESampler if random.random() < self.TPE_SHARE else RandomSampler
+        point = self._ask(sampler(seed=_seed(random)))
+        kept = random.permutation(list(point))[math.ceil(self.REDRAWN_SHARE * len(point)) :]
+        for name in map(str, kept):
+            point[name] = parents[random.choice(len(parents), p=weights / weights.sum())][name]
+        return point
+
+
+SAMPLERS: dict[str, type[Sampler]] = {"prior": Prior, "tpe": TPE, "random": Sampler}
+"""The first is the default."""
 
 
 def _distribution(dimension: Dimension) -> BaseDistribution:
     if isinstance(dimension, Choice):
         return CategoricalDistribution([dimension.locate(option) for option in dimension.options])
     return FloatDistribution(0.0, 1.0)
+
+
+def _seed(random: Generator) -> int:
+    return int(random.integers(2**32))

@@ -1,107 +1,151 @@
-"""The first stage: trials, each on one seed, starting with the baseline."""
+"""The first stage: trials, starting with the baseline."""
 
-from dataclasses import replace
+from collections import deque
+from collections.abc import Collection, Hashable, Mapping
+from itertools import product
 
+from tuner.errors import TrainingError
 from tuner.study.budget import Budget, trial_seconds
-from tuner.study.pruning import reason_to_prune
-from tuner.study.record import Record
-from tuner.study.results import FINISHED, State, Trial
-from tuner.study.sampler import Sampler
-from tuner.study.stage import Snapshot, Stage
+from tuner.study.costs import Costs
+from tuner.study.dispatch import Snapshot, Task, jobs_for
+from tuner.study.proposals import Proposals
+from tuner.study.pruning import PRUNERS
+from tuner.study.results import State, Trial
+from tuner.study.retraining import Reruns, RunKey
+from tuner.study.scoring import combined
+from tuner.study.selection import best_trials, candidates, finalist_count
 from tuner.training.job import CURVE_POINTS, Job, Progress, Result
+from tuner.workers import Failed
+
+BASELINE_ATTEMPTS = 2
+HOPELESS = 20
+"""A search stops if this many trials have diverged and none has done anything else."""
 
 
-class Search(Stage[Trial]):
-    def __init__(self, record: Record, budget: Budget, job: Job) -> None:
-        self._record, self._budget, self._job = record, budget, job
-        self._definition = record.definition
-        self._baseline = record.definition.parsed_baseline()
-        self._sampler = Sampler(record.definition.space, record.trials)
+class Search:
+    def __init__(self, reruns: Reruns, budget: Budget) -> None:
+        self._reruns, self._record, self._budget = reruns, reruns.record, budget
+        record = reruns.record
+        self._costs = Costs(record)
+        self._proposals = Proposals(record, self._costs)
+        self._pruner = PRUNERS[record.definition.pruner](record, self._costs)
+        waiting = (trial for trial in record.trials if trial.state == "waiting")
+        self._waiting = deque(sorted(waiting, key=lambda trial: not trial.is_baseline))
+        self._running, self._baseline_attempts = 0, 0
+        if record.finished_count < budget.trials:
+            self._queue_baseline()
+        self._take_stock()
 
-    def next_job(self) -> tuple[Trial, Job] | None:
-        record = self._record
-        if record.baseline is None:
-            trial = self._add_baseline()
-        elif record.baseline.state == "waiting":
-            record.set_state(trial := record.baseline, "running")
-        elif not self._has_room():
-            return None
-        elif waiting := [t for t in record.trials if t.state == "waiting"]:
-            record.set_state(trial := waiting[0], "running")
-        else:
-            trial = self._add_proposal()
-        return trial, replace(
-            self._job, hyperparams=trial.hyperparams, seed=trial.seed, final=False
-        )
+    def is_over(self) -> bool:
+        if self._baseline_is_open():
+            if self._budget.seconds_left <= 0:
+                raise self._budget.too_short(self._record)
+            return False
+        return self._seconds_left() <= 0 or not (self._running or self._has_room())
 
-    def on_progress(self, key: Trial, progress: Progress) -> str | None:
-        seen_points = len(key.progress.curve)
-        self._record.set_progress(key, progress)
-        if key.is_baseline:
-            self._budget.check_timeout(self._record)
-        if seen_points < len(progress.curve) < CURVE_POINTS and (
-            reason := reason_to_prune(key, seen_points, self._record.trials)
-        ):
-            return self._finish(key, "pruned", reason)
-        return None
-
-    def on_result(self, key: Trial, result: Result) -> str:
-        self._record.set_progress(key, result.progress)
-        return self._finish(key, "diverged" if result.diverged else "complete", result.diverged)
-
-    def on_failure(self, key: Trial, reason: str) -> str:
-        self._record.set_state(key, "failed", reason)
-        return key.name
-
-    def out_of_time(self) -> bool:
-        baseline = self._record.baseline
-        if baseline and baseline.state in FINISHED:
-            return self._budget.seconds_to_search(self._record) <= 0
-        if self._budget.seconds_left <= 0:
-            raise self._budget.too_short(self._record)
+    def wants(self, key: Hashable) -> bool:
         return False
 
-    def snapshot(self) -> Snapshot:
-        record, steps = self._record, self._definition.steps
-        complete = [trial for trial in record.trials if trial.state == "complete"]
-        best = max(complete, key=lambda trial: trial.score, default=None)
+    def next_task(self, running: Collection[Hashable]) -> Task | None:
+        if not (self._has_room() or (self._waiting and self._waiting[0].is_baseline)):
+            return self._reruns.first_of(self._likely_runs, running)
+        trial = self._waiting.popleft() if self._waiting else self._proposals.next_trial()
+        self._record.set_state(trial, "running")
+        self._running += 1
+        jobs = jobs_for(self._reruns.templates, trial.hyperparams, trial.seeds, final=False)
+        return _Attempt(self, trial, jobs)
+
+    def think_ahead(self) -> None:
+        """Have trials proposed and stored by the time that workers come free."""
+        queued = len(self._waiting)
+        if queued <= self._budget.workers // 8 and self._has_room(beyond=queued):
+            self._waiting.append(self._proposals.next_trial())
+
+    def snapshot(self, shares: Mapping[Hashable, float]) -> Snapshot:
+        record, budget = self._record, self._budget
+        best = [f"{record.shown(t.score)} by {t.name}" for t in best_trials(record.trials, 1)]
+        seconds_left = budget.study_seconds(record)
         return Snapshot(
-            stage="search",
-            done=record.finished_count,
-            total=self._budget.trials,
-            running={
-                t.name: t.progress.steps / steps for t in record.trials if t.state == "running"
-            },
-            best=f"{best.score:,.1f} by {best.name}" if best else None,
-            seconds_left=self._budget.study_seconds(record),
+            "search", self._finished, budget.trials, "".join(best) or None, seconds_left
         )
 
-    def _has_room(self) -> bool:
+    def review(self, trial: Trial, parts: list[Progress]) -> str | None:
+        """Store a trial's progress. Returns a reason to stop it, if there is one."""
+        seen_points = len(trial.progress.curve)
+        self._record.set_progress(trial, combined(parts, self._record.scales))
+        points = len(trial.progress.curve)
+        if trial.is_baseline:
+            self._budget.check_timeout(self._record)
+            self._take_stock()
+        if trial.is_baseline or points == CURVE_POINTS:
+            return None
+        reasons = (self._pruner(trial, point) for point in range(seen_points + 1, points + 1))
+        return next(filter(None, reasons), None) or self._costs.overrun(trial)
+
+    def end(self, trial: Trial, state: State, reason: str | None) -> str:
         record = self._record
-        running = sum(trial.state == "running" for trial in record.trials)
-        if record.finished_count + running >= self._budget.trials:
-            return False
-        return self._budget.seconds_to_search(record) > trial_seconds(record) / 2
+        record.set_state(trial, state, reason)
+        self._running -= 1
+        self._costs.refresh()
+        self._proposals.learn(trial)
+        if trial.is_baseline:
+            self._queue_baseline()
+        self._take_stock()
+        if self._finished == HOPELESS == sum(t.state == "diverged" for t in record.trials):
+            raise TrainingError(f"The first {HOPELESS} trials all diverged. The last: {reason}")
+        return f"{trial.name} {state}: {reason or record.shown(trial.score)}"
 
-    def _add_baseline(self) -> Trial:
-        space, number = self._definition.space, len(self._record.trials)
-        values = space.values_of(self._baseline)
-        seed = self._definition.seed_for("search", number)
-        trial = Trial(number, self._definition.baseline, seed, space.locate(values), True)
-        self._record.add_trial(trial, space.in_effect(values, self._baseline))
-        return trial
+    def _queue_baseline(self) -> None:
+        baseline = self._record.baseline
+        if baseline is None or (
+            baseline.state == "failed" and self._baseline_attempts < BASELINE_ATTEMPTS
+        ):
+            self._waiting.appendleft(self._proposals.baseline_trial())
+            self._baseline_attempts += 1
 
-    def _add_proposal(self) -> Trial:
-        definition, number = self._definition, len(self._record.trials)
-        seed = definition.seed_for("search", number)
-        point = self._sampler.propose(number, seed)
-        values = definition.space.values(point, self._baseline)
-        hyperparams = self._baseline.with_values(values | definition.pins)
-        trial = Trial(number, hyperparams.model_dump(), seed, point)
-        self._record.add_trial(trial, values)
-        return trial
+    def _take_stock(self) -> None:
+        """Work out what takes a pass over all trials, which every report would be too often for."""
+        record, budget = self._record, self._budget
+        self._baseline, self._finished = record.baseline, record.finished_count
+        self._typical, self._reserved = trial_seconds(record), budget.reserved_seconds(record)
+        trials = candidates(record, finalist_count(self._finished + self._running))
+        self._likely_runs: list[RunKey] = []
+        if len(trials) > 1:
+            numbers, definition = [trial.number for trial in trials], record.definition
+            self._likely_runs += product(numbers, definition.seeds("confirm", budget.confirm_seeds))
+            test_seeds = definition.seeds("test", budget.test_seeds, len(record.rounds))
+            self._likely_runs += product(numbers[:1], test_seeds)
 
-    def _finish(self, trial: Trial, state: State, reason: str | None) -> str:
-        self._record.set_state(trial, state, reason)
-        self._sampler.learn(trial)
-        return f"{trial.name} {state}: {reason or f'{trial.score:,.1f}'}"
+    def _baseline_is_open(self) -> bool:
+        return self._baseline is not None and self._baseline.state in ("waiting", "running")
+
+    def _seconds_left(self) -> float:
+        return self._budget.seconds_left - self._reserved
+
+    def _has_room(self, beyond: int = 0) -> bool:
+        wanted = self._finished + self._running + beyond < self._budget.trials
+        return wanted and self._seconds_left() > self._typical / 2
+
+
+class _Attempt:
+    """A trial on a worker."""
+
+    def __init__(self, search: Search, trial: Trial, jobs: list[Job]) -> None:
+        self._search, self._trial, self.name, self.jobs = search, trial, trial.name, jobs
+        self.key: Hashable = trial.number
+
+    def on_progress(self, parts: list[Progress]) -> str | None:
+        reason = self._search.review(self._trial, parts)
+        return reason and self._search.end(self._trial, "pruned", reason)
+
+    def on_result(self, results: list[Result]) -> str:
+        self._search.review(self._trial, [result.progress for result in results])
+        if reason := results[0].diverged:
+            return self.on_divergence(reason)
+        return self._search.end(self._trial, "complete", None)
+
+    def on_divergence(self, reason: str) -> str:
+        return self._search.end(self._trial, "diverged", reason)
+
+    def on_failure(self, failure: Failed) -> None:
+        self._search.end(self._trial, "failed", failure.reason)

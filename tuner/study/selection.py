@@ -2,7 +2,8 @@
 
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from heapq import nlargest
 from statistics import fmean
 
 from tuner.study.record import Record
@@ -12,8 +13,13 @@ MAX_FINALISTS = 8
 
 
 def finalist_count(trials: int) -> int:
-    """One up to 14 trials, four at 100, and eight from about 350."""
-    return max(1, min(MAX_FINALISTS, round(math.sqrt(trials) / 2.5)))
+    """One up to 8 trials, five at 100, and eight from about 230."""
+    return max(1, min(MAX_FINALISTS, round(math.sqrt(trials) / 2)))
+
+
+def best_trials(trials: Iterable[Trial], count: int) -> list[Trial]:
+    """The complete ones with the highest scores, the highest first."""
+    return nlargest(count, (t for t in trials if t.state == "complete"), key=lambda t: t.score)
 
 
 def candidates(record: Record, finalists: int) -> list[Trial]:
@@ -22,17 +28,21 @@ def candidates(record: Record, finalists: int) -> list[Trial]:
     verdict = record.verdict
     if verdict and verdict.winner is not None and not record.trials[verdict.winner].is_baseline:
         chosen.append(record.trials[verdict.winner])
-    complete = [t for t in record.trials if t.state == "complete" and not t.is_baseline]
-    best = sorted(complete, key=lambda trial: -trial.score)[:finalists]
+    best = best_trials((trial for trial in record.trials if not trial.is_baseline), finalists)
     return chosen + [trial for trial in best if trial not in chosen]
 
 
-def confirmed_winner(record: Record, round_: Round) -> int:
-    """The best mean return. Diverging on any seed ranks last, and a tie goes to the baseline."""
+def leader(record: Record, round_: Round) -> int:
+    """The best mean return so far. A run without one ranks last, and a tie goes to the baseline."""
 
     def merit(trial: int) -> tuple[int, float]:
-        returns = [r for r in record.returns(trial, round_.confirm_seeds) if r is not None]
-        return len(returns), fmean(returns or [0])
+        runs = [
+            record.runs[key]
+            for seed in round_.confirm_seeds
+            if (key := (trial, seed)) in record.runs
+        ]
+        returns = [run.final_return for run in runs if run.final_return is not None]
+        return len(returns) - len(runs), fmean(returns or [-math.inf])
 
     return max(round_.candidates, key=merit)
 

@@ -14,6 +14,7 @@ def describe(record: Record) -> dict[str, Any]:
     status: dict[str, Any] = {
         "study": record.name,
         "env": definition.env,
+        "envs": definition.envs,
         "algo": definition.algo,
         "steps": definition.steps,
         "stage": _stage(record),
@@ -33,11 +34,19 @@ def describe(record: Record) -> dict[str, Any]:
             "search_score": trial.score if trial.state == "complete" else None,
             "confirm_returns": record.returns(trial.number, confirmed),
             "test_returns": record.returns(trial.number, verdict.test_seeds),
+            "test_returns_by_env": {
+                env: [record.runs[trial.number, s].env_returns[index] for s in verdict.test_seeds]
+                for index, env in enumerate(definition.envs)
+            },
             "hyperparams": trial.hyperparams,
         }
 
+    winner = record.trials[verdict.winner]
+    edges = definition.space.edges(
+        definition.parse(winner.hyperparams), definition.parsed_baseline()
+    )
     return status | {
-        "winner": contender(record.trials[verdict.winner]),
+        "winner": contender(winner) | {"edges": edges},
         "baseline": contender(record.trials[verdict.candidates[0]]),
         "test_seeds": verdict.test_seeds,
         "interval": verdict.interval and list(verdict.interval),

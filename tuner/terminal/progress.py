@@ -12,7 +12,7 @@ from rich.table import Table
 from tuner.training.job import Progress
 
 if TYPE_CHECKING:
-    from tuner.study.stage import Snapshot
+    from tuner.study.dispatch import Snapshot
 
 MAX_BARS = 12
 
@@ -64,7 +64,10 @@ class StudyDisplay:
         self._screen.draw(
             ", ".join(outlook),
             [(snapshot.stage, snapshot.done / snapshot.total, count)]
-            + [(f"  {name}", share, f"{share:.0%}") for name, share in snapshot.running.items()],
+            + [
+                (f"  {name}", share, f"{share:.0%}")
+                for name, share in (snapshot.running or {}).items()
+            ],
         )
 
 
@@ -85,6 +88,8 @@ def training_display(
 
     def show(progress: Progress) -> None:
         nonlocal shown_points
+        if not progress.steps:
+            return
         left = f"{duration(progress.seconds * max(steps / progress.steps - 1, 0))} left"
         if len(progress.curve) > shown_points:
             shown_points = len(progress.curve)

@@ -7,6 +7,8 @@ from typing import Any
 from rich.console import Console
 from rich.table import Table
 
+from tuner.study.results import FINISHED
+
 
 def study(status: dict[str, Any]) -> str:
     counts = ", ".join(f"{count} {state}" for state, count in status["trials"].items() if count)
@@ -24,15 +26,28 @@ def study(status: dict[str, Any]) -> str:
     contenders = {"baseline": baseline}
     if winner["trial"] != baseline["trial"]:
         contenders = {f"winner (trial {winner['trial']})": winner} | contenders
-    rows = [
-        [name, _mean(c["test_returns"]), "  ".join(map(_number, c["test_returns"]))]
-        for name, c in contenders.items()
-    ]
-    lines += ["", _table(["on test seeds", "mean ± sd", "by seed"], rows), "", _verdict(status)]
+    digits = _digits(status)
+    rows = [[name, *_spread(c["test_returns"], digits)] for name, c in contenders.items()]
+    several = len(status["envs"]) > 1
+    heading = "normalised, on test seeds" if several else "on test seeds"
+    lines += ["", _table([heading, "mean ± sd", "by seed"], rows)]
+    if several:
+        rows = [
+            [env, *(_spread(c["test_returns_by_env"][env], 1)[0] for c in contenders.values())]
+            for env in status["envs"]
+        ]
+        lines += ["", _table(["returns", *contenders], rows)]
+    lines += ["", _verdict(status, digits)]
 
     old, new = _flat(baseline["hyperparams"]), _flat(winner["hyperparams"])
     if changes := [[name, new[name], old[name]] for name in new if new[name] != old[name]]:
         lines += ["", _table(["changed", "winner", "baseline"], changes)]
+    if edges := [f"{name} ({end})" for name, end in winner["edges"].items()]:
+        lines += [
+            "",
+            f"The winner is at the edge of a range in {', '.join(edges)}.",
+            "A new study with a wider --space may do better.",
+        ]
     return "\n".join(lines)
 
 
@@ -44,7 +59,11 @@ def studies(statuses: list[dict[str, Any]]) -> str:
             f"{status['steps']:,}",
             str(finished_trials(status)),
             status["stage"],
-            *(_mean(status[who]["test_returns"]) if status[who] else "" for who in _CONTENDERS),
+            *(
+                _spread(status[who]["test_returns"], _digits(status))[0]
+                for who in _CONTENDERS
+                if status[who]
+            ),
         ]
         for status in statuses
     ]
@@ -60,37 +79,42 @@ def exported(algo: str, key: str, file: str) -> str:
 
 
 def finished_trials(status: dict[str, Any]) -> int:
-    return sum(status["trials"][state] for state in ("complete", "pruned", "diverged"))
+    return sum(status["trials"][state] for state in FINISHED)
 
 
 _CONTENDERS = ("winner", "baseline")
 
 
-def _verdict(status: dict[str, Any]) -> str:
+def _verdict(status: dict[str, Any], digits: int) -> str:
     winner, baseline = status["winner"], status["baseline"]
     if winner["trial"] == baseline["trial"]:
         return "The baseline is the winner: no trial beat it in confirmation."
     if None in winner["test_returns"] + baseline["test_returns"]:
-        return "A test run diverged, so there is no interval on the difference."
+        return "A test run diverged or kept failing, so there is no interval on the difference."
     gain = fmean(winner["test_returns"]) - fmean(baseline["test_returns"])
+    difference = f"Winner − baseline: {gain:+,.{digits}f}"
     if status["interval"] is None:
-        return f"Winner − baseline: {gain:+,.1f}. An interval needs two test seeds or more."
+        return f"{difference}. An interval needs two test seeds or more."
     low, high = status["interval"]
     if low <= 0 <= high:
-        meaning = "These seeds cannot tell the two apart."
+        meaning = "The winner is not distinguishable from the baseline on these seeds."
     else:
         meaning = f"The {'winner' if low > 0 else 'baseline'} is better."
-    return f"Winner − baseline: {gain:+,.1f}, 95% interval {low:+,.1f} to {high:+,.1f}. {meaning}"
+    return f"{difference}, 95% interval {low:+,.{digits}f} to {high:+,.{digits}f}.\n{meaning}"
 
 
-def _number(value: float | None) -> str:
-    return "diverged" if value is None else f"{value:,.1f}"
+def _digits(status: dict[str, Any]) -> int:
+    """Normalised scores are near 1."""
+    return 3 if len(status["envs"]) > 1 else 1
 
 
-def _mean(returns: list[Any]) -> str:
+def _spread(returns: list[Any], digits: int) -> tuple[str, str]:
+    """Their mean and deviation, and each of them."""
+    each = "  ".join("diverged" if value is None else f"{value:,.{digits}f}" for value in returns)
     if None in returns:
-        return f"{returns.count(None)} diverged"
-    return _number(fmean(returns)) + (f" ± {_number(stdev(returns))}" if len(returns) > 1 else "")
+        return f"{returns.count(None)} diverged", each
+    deviation = f" ± {stdev(returns):,.{digits}f}" if len(returns) > 1 else ""
+    return f"{fmean(returns):,.{digits}f}{deviation}", each
 
 
 def _flat(hyperparams: dict[str, Any]) -> dict[str, str]:

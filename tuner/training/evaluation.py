@@ -1,24 +1,33 @@
 """Playing a policy, deterministically, for its true return."""
 
+from collections.abc import Callable
 from contextlib import closing
 from itertools import count
+from statistics import fmean
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tuner.envs import Recipe, StockEnv, VectorEnv
 from tuner.envs.checks import MAX_EPISODE_STEPS, never_ended
+from tuner.envs.vector import Pulsing
 from tuner.errors import Diverged
-from tuner.networks.policy import Policy
+from tuner.training.job import Job
+from tuner.training.preflight import recipe_for
 
 FINAL_EPISODES = 10
 
+Act: TypeAlias = Callable[[NDArray[Any]], NDArray[Any]]
+"""From flattened observations to actions."""
 
-def play(policy: Policy, env: VectorEnv, seed: int) -> list[float]:
+
+def play(act: Act, env: VectorEnv, seed: int) -> list[float]:
     """The return of one whole episode in each of the environments."""
     observation = env.reset(seed)
     returns, playing = np.zeros(env.count), np.ones(env.count, bool)
     for _ in count() if env.has_time_limit else range(MAX_EPISODE_STEPS):
-        observation, reward, terminated, truncated, _ = env.step(policy.act(observation))
+        observation, reward, terminated, truncated, _ = env.step(act(observation))
         np.add(returns, reward, out=returns, where=playing)
         playing &= ~(terminated | truncated)
         if not np.isfinite(returns).all():
@@ -29,12 +38,27 @@ def play(policy: Policy, env: VectorEnv, seed: int) -> list[float]:
 
 
 def stock_returns(
-    policy: Policy, recipe: Recipe, seed: int, episodes: int = FINAL_EPISODES
+    act: Act,
+    recipe: Recipe,
+    seed: int,
+    episodes: int = FINAL_EPISODES,
+    pulse: Callable[[], None] = lambda: None,
 ) -> list[float]:
     """Returns in stock Gymnasium, from starts that the run with this seed has never seen."""
     random = np.random.default_rng([seed, FINAL_EPISODES])
     returns: list[float] = []
-    with closing(StockEnv(recipe, min(episodes, FINAL_EPISODES))) as env:
+    with closing(Pulsing(StockEnv(recipe, min(episodes, FINAL_EPISODES)), pulse)) as env:
         while len(returns) < episodes:
-            returns += play(policy, env, int(random.integers(2**63)))
+            returns += play(act, env, int(random.integers(2**63)))
     return returns[:episodes]
+
+
+def random_return(job: Job, report: object = None) -> float:
+    """The mean return of uniformly random actions."""
+    recipe = recipe_for(job)
+    with closing(recipe.make()) as env:
+        space = env.action_space
+    space.seed(job.seed)
+    return fmean(
+        stock_returns(lambda seen: np.array([space.sample() for _ in seen]), recipe, job.seed)
+    )

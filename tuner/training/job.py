@@ -36,6 +36,7 @@ class Findings(NamedTuple):
     device: str
     traits: dict[str, str]
     """Of the environment. Scores are comparable only while they stay the same."""
+    transition_bytes: int
 
 
 @dataclass(frozen=True)

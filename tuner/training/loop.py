@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 from tuner.algorithms import LEARNERS
 from tuner.config import model_for
 from tuner.envs import lean_mujoco, make_env
+from tuner.envs.vector import Pulsing
 from tuner.errors import Diverged
 from tuner.training import observations
 from tuner.training.evaluation import play, stock_returns
@@ -26,53 +27,92 @@ REPORT_SECONDS = 0.2
 
 def run(job: Job, report: Callable[[Progress], None] = lambda progress: None) -> Result:
     """Train as `job` says. `report` hears of every evaluation, and may raise to stop the run."""
-    started = perf_counter()
-    hyperparams = model_for(job.algo).parse(job.hyperparams)
-    recipe, count = recipe_for(job), hyperparams.env_kwargs.environment_count
-    total_steps = hyperparams.runner_kwargs.total_steps
-    curve_random = np.random.default_rng([job.seed, CURVE_EPISODES])
-    curve_seeds = curve_random.integers(2**63, size=CURVE_POINTS)
-    curve: list[float] = []
-    training_seconds, evaluation_seconds, reported = 0.0, 0.0, -math.inf
+    return run_together([job], lambda parts: report(parts[0]))[0]
+
+
+def run_together(jobs: list[Job], report: Callable[[list[Progress]], None]) -> list[Result]:
+    """The jobs take turns, so that their curves grow together. If one diverges, all end.
+
+    Each gives the very result that it would give alone.
+    """
+    runs: list[Run] = []
+    reported = -math.inf
+
+    def pulse(pause: float = REPORT_SECONDS) -> None:
+        nonlocal reported
+        if perf_counter() - reported >= pause:
+            report([each.progress() for each in runs])
+            reported = perf_counter()
 
     with lean_mujoco(), _one_thread(), ExitStack() as envs:
-        env = make_env(recipe, count, threads=job.threads, physics=job.physics)
-        envs.callback(env.close)
-        curve_env = envs.enter_context(closing(make_env(recipe, CURVE_EPISODES)))
-        learner = LEARNERS[job.algo](hyperparams, env, job.seed, torch.device(job.device))
-
-        def progress() -> Progress:
-            seconds = perf_counter() - started, training_seconds, evaluation_seconds
-            return Progress(
-                learner.steps, tuple(curve), *seconds, learner.collector.simulation_seconds
-            )
-
+        envs.callback(runs.clear)  # they and `pulse` hold each other
+        runs.extend(Run(job, envs, pulse) for job in jobs)
         try:
-            while learner.steps < total_steps:
-                before = perf_counter()
-                learner.advance()
-                training_seconds += perf_counter() - before
-
-                # One long rollout can pass several evaluation points. They share its policy.
-                due = min(learner.steps * CURVE_POINTS // total_steps, CURVE_POINTS) - len(curve)
-                if due:
-                    before = perf_counter()
-                    returns = play(learner.policy(), curve_env, int(curve_seeds[len(curve)]))
-                    curve += [fmean(returns)] * due
-                    evaluation_seconds = perf_counter() - before
-                if due or perf_counter() - reported > REPORT_SECONDS:
-                    report(progress())
-                    reported = perf_counter()
-
-            if not job.final:
-                return Result(progress())
-            policy = learner.policy()
-            final_return = fmean(stock_returns(policy, recipe, job.seed))
-            space = env.observation_space
-            layout = None if isinstance(space, Box) else observations.to_json(space)
-            return Result(progress(), None, final_return, policy, layout)
+            for point in range(1, CURVE_POINTS + 1):
+                for each in runs:
+                    each.train_to(point)
+                pulse(0)
+            return [each.finish() for each in runs]
         except Diverged as reason:
-            return Result(progress(), diverged=str(reason))
+            return [Result(each.progress(), diverged=str(reason)) for each in runs]
+
+
+class Run:
+    def __init__(self, job: Job, envs: ExitStack, pulse: Callable[[], None]) -> None:
+        """`envs` closes its environments, and `pulse` is called before each of their steps."""
+        started = perf_counter()
+        hyperparams = model_for(job.algo).parse(job.hyperparams)
+        self._job, self._recipe, self._pulse = job, recipe_for(job), pulse
+        self._total_steps = hyperparams.runner_kwargs.total_steps
+        count = hyperparams.env_kwargs.environment_count
+        env = make_env(self._recipe, count, threads=job.threads, physics=job.physics)
+        self._env = envs.enter_context(closing(Pulsing(env, pulse)))
+        curve_env = make_env(self._recipe, CURVE_EPISODES)
+        self._curve_env = envs.enter_context(closing(Pulsing(curve_env, pulse)))
+        curve_random = np.random.default_rng([job.seed, CURVE_EPISODES])
+        self._curve_seeds = curve_random.integers(2**63, size=CURVE_POINTS).tolist()
+        self._curve: list[float] = []
+        device = torch.device(job.device)
+        self._learner = LEARNERS[job.algo](hyperparams, self._env, job.seed, device)
+        self._training_seconds, self._evaluation_seconds = 0.0, 0.0
+        self._other_seconds = perf_counter() - started
+
+    def progress(self) -> Progress:
+        return Progress(
+            self._learner.steps,
+            tuple(self._curve),
+            self._training_seconds + self._other_seconds,
+            self._training_seconds,
+            self._evaluation_seconds,
+            self._learner.collector.simulation_seconds,
+        )
+
+    def train_to(self, point: int) -> None:
+        """Until the curve has this many points."""
+        learner, curve = self._learner, self._curve
+        while len(curve) < point:
+            before = perf_counter()
+            learner.advance()
+            self._training_seconds += perf_counter() - before
+
+            # One long rollout can pass several evaluation points. They share its policy.
+            reached = min(learner.steps * CURVE_POINTS // self._total_steps, CURVE_POINTS)
+            if reached > len(curve):
+                before = perf_counter()
+                returns = play(learner.policy().act, self._curve_env, self._curve_seeds[len(curve)])
+                curve += [fmean(returns)] * (reached - len(curve))
+                self._evaluation_seconds = perf_counter() - before
+                self._other_seconds += self._evaluation_seconds
+
+    def finish(self) -> Result:
+        if not self._job.final:
+            return Result(self.progress())
+        before, policy = perf_counter(), self._learner.policy()
+        returns = stock_returns(policy.act, self._recipe, self._job.seed, pulse=self._pulse)
+        self._other_seconds += perf_counter() - before
+        space = self._env.observation_space
+        layout = None if isinstance(space, Box) else observations.to_json(space)
+        return Result(self.progress(), None, fmean(returns), policy, layout)
 
 
 @contextmanager

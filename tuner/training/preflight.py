@@ -5,12 +5,12 @@ import sys
 from typing import Any
 
 import gymnasium as gym
-import psutil
 from gymnasium.spaces import Discrete, flatdim
 
+from tuner import machine
 from tuner.config import Hyperparams, model_for
 from tuner.envs import Recipe, check_env, lean_mujoco, make_env
-from tuner.errors import InputError, did_you_mean
+from tuner.errors import InputError, one_of
 from tuner.training.job import Findings, Job
 
 PHYSICS = ("auto", "envpool")
@@ -23,8 +23,7 @@ def recipe_for(job: Job) -> Recipe:
 
 def check(job: Job, report: object = None) -> Findings:
     """Raise an `InputError` if the environment or device is unusable."""
-    if job.physics not in PHYSICS:
-        raise InputError(f"Unknown physics {job.physics!r}. {did_you_mean(job.physics, PHYSICS)}")
+    one_of("physics", job.physics, PHYSICS)
     recipe = recipe_for(job)
     with lean_mujoco():
         env = check_env(recipe)
@@ -37,14 +36,15 @@ def check(job: Job, report: object = None) -> Findings:
     if job.physics != "auto":
         make_env(recipe, 1, physics=job.physics).close()
     device = resolve_device(job.device)
+    sizes = flatdim(env.observation_space), flatdim(env.action_space)
+    transition_bytes = 4 * (2 * sizes[0] + sizes[1] + 2)
     if device == "cpu":
-        _check_memory(env, model_for(job.algo).parse(job.hyperparams))
-    return Findings(device, _traits(env, job))
+        _check_memory(transition_bytes, model_for(job.algo).parse(job.hyperparams))
+    return Findings(device, _traits(env, sizes, job), transition_bytes)
 
 
-def _check_memory(env: gym.Env[Any, Any], hyperparams: Hyperparams) -> None:
-    width = 2 * flatdim(env.observation_space) + flatdim(env.action_space) + 2
-    needed, present = 4 * width * hyperparams.kept_transitions, psutil.virtual_memory().total
+def _check_memory(transition_bytes: int, hyperparams: Hyperparams) -> None:
+    needed, present = transition_bytes * hyperparams.kept_transitions, machine.total_memory()
     if needed > present:
         setting = "buffer_size" if "buffer_size" in hyperparams.flat() else "num_steps_per_env"
         raise InputError(
@@ -53,8 +53,7 @@ def _check_memory(env: gym.Env[Any, Any], hyperparams: Hyperparams) -> None:
         )
 
 
-def _traits(env: gym.Env[Any, Any], job: Job) -> dict[str, str]:
-    sizes = flatdim(env.observation_space), flatdim(env.action_space)
+def _traits(env: gym.Env[Any, Any], sizes: tuple[int, int], job: Job) -> dict[str, str]:
     traits = {"spaces of": "{} observed values and {} actions".format(*sizes)}
     if type(env.unwrapped).__module__.startswith("gymnasium.envs.box2d"):
         traits["Box2D"] = sys.modules["Box2D"].__version__

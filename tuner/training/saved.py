@@ -12,8 +12,8 @@ from gymnasium.spaces import flatten
 from pydantic import ValidationError
 
 from tuner.config.base import EnvKwargs
-from tuner.disk import check_writable, write_whole
-from tuner.errors import InputError
+from tuner.disk import check_writable, write_whole, writing_to
+from tuner.errors import InputError, unknown_version
 from tuner.networks.policy import (
     ACTIVATIONS,
     ContinuousActions,
@@ -59,8 +59,9 @@ def save(folder: Path, policy: Policy, layout: dict[str, Any] | None, run: dict[
     }
     arrays = {name: np.array(array, order="C") for name, array in arrays.items()}
     # The description goes last, so a folder that has one is whole.
-    write_whole(folder / ARRAYS, safetensors.numpy.save(arrays))
-    write_whole(folder / DESCRIPTION, json.dumps(description, indent=2).encode())
+    with writing_to(folder):
+        write_whole(folder / ARRAYS, safetensors.numpy.save(arrays))
+        write_whole(folder / DESCRIPTION, json.dumps(description, indent=2).encode())
 
 
 def load(folder: Path) -> tuple[Policy, Origin]:
@@ -82,10 +83,7 @@ def load(folder: Path) -> tuple[Policy, Origin]:
         raise InputError(f"The policy in {folder} is damaged: see its env_kwargs.") from None
     except (OSError, ValueError, TypeError, RecursionError, safetensors.SafetensorError) as error:
         raise InputError(f"The policy in {folder} is damaged: {error}") from None
-    raise InputError(
-        f"The policy in {folder} has format version {version!r}, and this tuner reads version "
-        f"{FORMAT_VERSION}. Upgrade tuner."
-    )
+    raise unknown_version(f"The policy in {folder}", version, FORMAT_VERSION)
 
 
 def _assemble(arrays: dict[str, Any], activations: list[str]) -> Policy:

@@ -3,6 +3,15 @@
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+from tuner.errors import InputError, TrainingError
+
+
+@dataclass(frozen=True)
+class Started:
+    """For the pool alone."""
+
+    ticket: int
+
 
 @dataclass(frozen=True)
 class Reported:
@@ -22,6 +31,15 @@ class Failed:
     reason: str
     """A traceback, how the process died, or the message of an `InputError`."""
     bad_input: bool = False
+    overran: bool = False
+    """It hung, or ran out of memory."""
+
+    @property
+    def gist(self) -> str:
+        return self.reason.strip().rpartition("\n")[2]
+
+    def as_error(self, preface: str = "") -> Exception:
+        return InputError(self.reason) if self.bad_input else TrainingError(preface + self.reason)
 
 
 Event: TypeAlias = Reported | Finished | Failed

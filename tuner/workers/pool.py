@@ -1,29 +1,21 @@
-"""A pool of worker processes on this machine.
-
-They are plain subprocesses: `multiprocessing` would import the user's script again in each, which
-fails in a notebook and recurses in a script that has no `__main__` guard.
-"""
+"""A pool of worker processes on this machine, which outlives any of them."""
 
 import itertools
-import os
-import pickle
 import signal
-import subprocess
-import sys
-import threading
-from contextlib import suppress
-from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import IO, Any, Self, TypeAlias, cast
+from time import monotonic
+from typing import Any, Self
 
-from tuner.workers.events import Event, Failed, Reported
+from tuner import machine
+from tuner.workers.events import Event, Failed, Finished, Reported, Started
+from tuner.workers.handle import Handle, Inbox, Order
 
-_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
-_Inbox: TypeAlias = "SimpleQueue[tuple[_Process, Event | None]]"
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+ROUND_SECONDS = 0.5
+"""Between two looks at the workers' silence and memory."""
+LEAST_PATIENCE, FIRST_PATIENCE, PATIENCE_FACTOR = 30.0, 600.0, 20
+"""A job hangs once it has been silent for this many times its kind's longest silence so far."""
+MEMORY_SHARE = 0.9
+"""Of all memory. Beyond it, the largest worker goes before the kernel picks a victim."""
 
 
 class Pool:
@@ -32,89 +24,129 @@ class Pool:
     def __init__(self, size: int) -> None:
         self.size = size
         self._tickets = itertools.count()
-        self._inbox: _Inbox = SimpleQueue()
-        self._processes: list[_Process] = []
+        self._inbox: Inbox = SimpleQueue()
+        self._workers: list[Handle] = []
+        self._longest_silence: dict[str, float] = {}
+        self._memory = MEMORY_SHARE * machine.total_memory()
+        self._now, self._next_round, self._last_tick = 0.0, 0.0, monotonic()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        for process in self._processes:
-            process.end()
+        for worker in self._workers:
+            worker.end()
 
     @property
     def busy(self) -> int:
-        return sum(process.ticket is not None for process in self._processes)
+        return sum(worker.order is not None for worker in self._workers)
 
-    def submit(self, function: str, job: Any) -> int:
-        """Have an idle worker call `function(job, report)`, named as "module:function"."""
+    def submit(self, function: str, job: Any, pause: float = 0.0) -> int:
+        """Have an idle worker call `function(job, report)`, named as "module:function".
+
+        `pause` is the longest that the job is known to need between two reports.
+        """
         assert self.busy < self.size
-        process = next((p for p in self._processes if p.ticket is None), None)
-        if process is None:
-            self._processes.append(process := _Process(self._inbox))
-        process.ticket = next(self._tickets)
-        process.send(function, job)
-        return process.ticket
+        order = Order(next(self._tickets), function, job, pause, machine.memory_kills())
+        idle = next((worker for worker in self._workers if worker.order is None), None)
+        self._give(order, idle)
+        return order.ticket
+
+    def call(self, function: str, job: Any) -> Any:
+        """Run one job on an idle pool, and return its result or raise its error."""
+        assert not self.busy
+        self.submit(function, job)
+        event = self.next_event()
+        if isinstance(event, Failed):
+            raise event.as_error()
+        assert isinstance(event, Finished)
+        return event.result
 
     def cancel(self, ticket: int) -> None:
         """The job stops at its next report, unheard. Its worker can be given another at once."""
-        process = next(p for p in self._processes if p.ticket == ticket)
-        process.send(None, None)
-        process.ticket = None
+        next(w for w in self._workers if w.order and w.order.ticket == ticket).cancel()
 
-    def next_event(self, timeout: float | None = None) -> Event | None:
+    def next_event(self, timeout: float = float("inf")) -> Event | None:
         """The next news of a live job, or None after `timeout` seconds without any."""
-        while True:
+        deadline = monotonic() + timeout
+        while (left := deadline - monotonic()) > 0:
+            self._tick()
+            if self._now >= self._next_round and (failure := self._make_round()):
+                return failure
             try:
-                process, event = self._inbox.get(timeout=timeout)
+                worker, message = self._inbox.get(timeout=min(left, ROUND_SECONDS))
             except Empty:
-                return None
-            if event is None:
-                self._processes.remove(process)
-                cause = process.end(patience=5)
-                if process.ticket is not None:
-                    return Failed(process.ticket, f"The worker process died: {cause}.")
-            elif event.ticket == process.ticket:
-                if not isinstance(event, Reported):
-                    process.ticket = None
+                continue
+            if worker in self._workers and (event := self._hear(worker, message)):
                 return event
+        return None
 
+    def _tick(self) -> None:
+        """Time passes only while the pool listens, so that a suspended owner sees no hangs."""
+        last, self._last_tick = self._last_tick, monotonic()
+        self._now += min(self._last_tick - last, 2 * ROUND_SECONDS)
 
-class _Process:
-    def __init__(self, inbox: _Inbox) -> None:
-        self.ticket: int | None = None
-        search_path = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
-        self._popen = subprocess.Popen(
-            [sys.executable, "-P", "-m", "tuner.workers.process"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | _ONE_THREAD | {"PYTHONPATH": search_path},
-            start_new_session=True,  # Ctrl-C is for the pool's owner to handle
-        )
-        self._orders = cast(IO[bytes], self._popen.stdin)
-        threading.Thread(target=self._relay, args=[inbox], daemon=True).start()
+    def _give(self, order: Order, worker: Handle | None = None) -> None:
+        if worker is None:
+            self._workers.append(worker := Handle(self._inbox))
+        worker.give(order)
+        worker.heard = self._now
 
-    def send(self, function: str | None, job: Any) -> None:
-        with suppress(BrokenPipeError):  # the relay reports the death
-            self._orders.write(pickle.dumps((self.ticket, function, job)))
-            self._orders.flush()
+    def _hear(self, worker: Handle, message: Event | Started | None) -> Event | None:
+        order = worker.order
+        if message is None:
+            return self._bury(worker)
+        if order is None or message.ticket != order.ticket:
+            return None
+        if isinstance(message, Started):
+            order.started = True
+            return None
+        self._tick()
+        longest = self._longest_silence.get(order.function, 0)
+        self._longest_silence[order.function] = max(longest, self._now - worker.heard)
+        worker.heard = self._now
+        if not isinstance(message, Reported):
+            worker.order = None
+        if isinstance(message, Failed):  # there is no knowing what state it was left in
+            self._remove(worker, "")
+        return message
 
-    def end(self, patience: float = 0) -> str:
-        """Make sure that the process is gone, and say how it went."""
-        with suppress(subprocess.TimeoutExpired):
-            self._popen.wait(patience)
-        self._popen.kill()
-        with suppress(BrokenPipeError):
-            self._orders.close()
-        status = self._popen.wait()
-        return f"exit status {status}" if status >= 0 else signal.Signals(-status).name
+    def _make_round(self) -> Failed | None:
+        self._next_round = self._now + ROUND_SECONDS
+        for worker in self._workers:
+            if worker.order and (silence := self._now - worker.heard) > self._patience(
+                worker.order
+            ):
+                return self._remove(worker, f"It hung, for {silence:.0f} s.", overran=True)
+        memory = {worker: worker.memory() for worker in self._workers}
+        if sum(memory.values()) > self._memory:
+            largest = max(memory, key=memory.__getitem__)
+            reason = f"It ran out of memory, at {memory[largest] / 1e9:.1f} GB."
+            return self._remove(largest, reason, overran=True)
+        return None
 
-    def _relay(self, inbox: _Inbox) -> None:
-        try:
-            with cast(IO[bytes], self._popen.stdout) as events:
-                while True:
-                    inbox.put((self, pickle.load(events)))
-        except (EOFError, pickle.UnpicklingError):
-            pass
-        finally:
-            inbox.put((self, None))
+    def _patience(self, order: Order) -> float:
+        longest = self._longest_silence.get(order.function, FIRST_PATIENCE / PATIENCE_FACTOR)
+        return max(LEAST_PATIENCE, PATIENCE_FACTOR * max(longest, order.pause))
+
+    def _bury(self, worker: Handle) -> Failed | None:
+        status = worker.end(patience=5)
+        cause = f"exit status {status}" if status >= 0 else signal.Signals(-status).name
+        if (
+            cause == "SIGKILL"
+            and worker.order
+            and machine.memory_kills() > worker.order.memory_kills
+        ):
+            return self._remove(worker, "It ran out of memory, and was killed.", overran=True)
+        return self._remove(worker, f"The worker process died: {cause}.")
+
+    def _remove(self, worker: Handle, reason: str, *, overran: bool = False) -> Failed | None:
+        """Its job fails, unless that had not begun and an earlier one is to blame."""
+        self._workers.remove(worker)
+        worker.end()
+        if (order := worker.order) is None:
+            return None
+        if not order.started and worker.orders_given > 1:
+            self._give(order)
+            return None
+        return Failed(order.ticket, reason, overran=overran)

@@ -1,0 +1,48 @@
+"""Reading a user's YAML file, as data alone and within limits."""
+
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from tuner.errors import InputError
+
+MAX_BYTES = 100_000
+MAX_DEPTH = 16
+MAX_VALUES = 100_000
+"""With every alias written out."""
+
+
+def read_yaml(path: Path) -> Any:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise ValueError(f"it is larger than {MAX_BYTES:,} bytes")
+        data = YAML(typ="safe", pure=True).load(content)
+        _check_extent(data)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except RecursionError:
+        raise InputError(f"Cannot read {path}: it is nested more than {MAX_DEPTH} deep.") from None
+    except (YAMLError, ValueError, TypeError) as error:
+        mark = getattr(error, "problem_mark", None)
+        problem = str(getattr(error, "problem", error)).partition("\n")[0]
+        where = f", line {mark.line + 1}" if mark else ""
+        raise InputError(f"Cannot read {path}{where}: {problem:.200}.") from None
+    return data
+
+
+def _check_extent(data: Any) -> None:
+    pending = [(data, 0)]
+    for _ in range(MAX_VALUES):
+        value, depth = pending.pop()
+        if depth > MAX_DEPTH:
+            raise RecursionError
+        if isinstance(value, dict | list | tuple):
+            items = value.values() if isinstance(value, dict) else value
+            pending += [(item, depth + 1) for item in items]
+        if not pending:
+            return
+    raise ValueError(f"it has more than {MAX_VALUES:,} values")

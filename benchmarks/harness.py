@@ -13,23 +13,30 @@ from pathlib import Path
 
 import presets
 
+TIMED_OUT = 124
 
-def python(*args: object, cores: int | None, folder: Path | None = None) -> tuple[str, float]:
+
+def python(
+    *args: object, cores: int | None, folder: Path | None = None, stop: float | None = None
+) -> tuple[str, float]:
     """Run Python on the first `cores` usable cores, or any. Returns its stdout and its seconds.
 
-    With no folder it runs in an empty one, where no exported preset can change the work.
+    With no folder it runs in an empty one, where no exported preset can change the work. After
+    `stop` seconds it gets SIGTERM.
     """
     chosen = sorted(os.sched_getaffinity(0))[:cores]
+    limits = ["taskset", "--cpu-list", ",".join(map(str, chosen))]
+    limits += ["timeout", str(stop)] if stop else []
     with tempfile.TemporaryDirectory() as empty:
         started = time.perf_counter()
         done = subprocess.run(
-            ["taskset", "--cpu-list", ",".join(map(str, chosen)), sys.executable, *map(str, args)],
+            [*limits, sys.executable, *map(str, args)],
             cwd=folder or empty,
             capture_output=True,
             text=True,
         )
         seconds = time.perf_counter() - started
-    if done.returncode:
+    if done.returncode != (TIMED_OUT if stop else 0):
         sys.exit(done.stderr)
     return done.stdout, seconds
 

@@ -1,7 +1,8 @@
 """The kinds of range that a hyperparameter can be searched over.
 
 Each maps a coordinate from 0 to 1 onto a value, so the sampler works on the scale that suits the
-hyperparameter while people see the value itself. Numbers keep three significant digits.
+hyperparameter while people see the value itself. Numbers keep three significant digits, and
+more in a narrow range.
 """
 
 import math
@@ -46,6 +47,10 @@ class Interval:
             return None
         return "low" if at < 0.5 else "high"
 
+    def _rounded(self, value: float) -> float:
+        narrowness = abs(value) / (self.high - self.low)
+        return float(f"{value:.{3 + int(math.log10(max(narrowness, 1)))}g}")
+
     def _clip(self, value: float) -> float:
         return min(max(value, self.low), self.high)
 
@@ -53,7 +58,7 @@ class Interval:
         return value
 
     def _unwarp(self, warped: float) -> float:
-        return _rounded(warped)
+        return self._rounded(warped)
 
 
 @dataclass(frozen=True)
@@ -71,7 +76,7 @@ class Log(Interval):
         return math.log(value)
 
     def _unwarp(self, warped: float) -> float:
-        return _rounded(math.exp(warped))
+        return self._rounded(math.exp(warped))
 
 
 @dataclass(frozen=True)
@@ -84,7 +89,7 @@ class NearOne(Interval):
         return math.log(1 - value)
 
     def _unwarp(self, warped: float) -> float:
-        return round(1 - _rounded(math.exp(warped)), 12)
+        return round(1 - self._rounded(math.exp(warped)), 12)
 
 
 @dataclass(frozen=True)
@@ -136,7 +141,3 @@ def size_of(option: Any) -> float:
     if isinstance(option, list):
         return sum(map(size_of, option))
     return option if isinstance(option, int | float) else 0
-
-
-def _rounded(value: float) -> float:
-    return float(f"{value:.3g}")

@@ -1,13 +1,15 @@
 """A user's changes to a search space, as `--space FILE` gives them in YAML."""
 
-import math
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter, ValidationError
+
 from search_spaces.dimensions import Choice, Dimension, Log, NearOne, Ordered, Uniform, size_of
 from search_spaces.space import Space, gives
 from tuner.config import Hyperparams
+from tuner.config.fields import Positive
 from tuner.errors import InputError, one_of
 from tuner.yaml_file import read_yaml
 
@@ -34,7 +36,7 @@ def read_changes(path: Path) -> dict[str, Any]:
 def changed(space: Space, changes: dict[str, Any], baseline: Hyperparams) -> Space:
     """`space` with these dimensions replaced or added."""
     dimensions, max_cost = dict(space.dimensions), space.max_cost
-    for name, entry in _folded(changes).items():
+    for name, entry in changes.items():
         try:
             if name == "max_cost":
                 max_cost = None if entry is None else _positive(entry)
@@ -63,7 +65,7 @@ class _Entry:
             return options
         if not isinstance(entry, dict):
             raise InputError(f"Give {_FORMS}. --set fixes one value.")
-        entry = _folded(entry)
+        entry = folded(entry)
         for key in entry:
             one_of("key", key, ["low", "high", "scale", "options"])
         if entry.keys() == {"options"} and isinstance(entry["options"], list):
@@ -107,14 +109,16 @@ class _Entry:
         return hyperparams.as_validated({name: given})[name]
 
 
-def _folded(entries: dict[Any, Any]) -> dict[str, Any]:
-    folded = {str(key).lower(): value for key, value in entries.items()}
-    if len(folded) < len(entries):
+def folded(entries: dict[Any, Any]) -> dict[str, Any]:
+    """With its keys in lower case."""
+    lowered = {str(key).lower(): value for key, value in entries.items()}
+    if len(lowered) < len(entries):
         raise InputError(f"--space gives a name twice, among {', '.join(map(str, entries))}.")
-    return folded
+    return lowered
 
 
 def _positive(entry: Any) -> float:
-    if type(entry) not in (int, float) or not 0 < entry < math.inf:
-        raise InputError("Give a number above 0, or null for no limit.")
-    return float(entry)
+    try:
+        return float(TypeAdapter(Positive).validate_python(entry))
+    except ValidationError:
+        raise InputError("Give a number above 0, or null for no limit.") from None

@@ -1,7 +1,7 @@
 """A search space, and how a point in it becomes hyperparameters."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -26,15 +26,21 @@ class Space:
         dimensions = self.dimensions | dimensions
         return replace(self, dimensions=dimensions, max_cost=max_cost or self.max_cost)
 
-    def pinned(self, pins: Mapping[str, Any], baseline: Hyperparams) -> Self:
-        """What is left to search once `pins`, which `baseline` already has, are fixed."""
+    def pinned(
+        self, pins: Mapping[str, Any], baseline: Hyperparams, keep: Collection[str] = ()
+    ) -> Self:
+        """What is left to search once `pins`, which `baseline` already has, are fixed.
+
+        Options and the limit on cost are made to suit them, except for those named in `keep`.
+        """
         dimensions = {name: d for name, d in self.dimensions.items() if name not in pins}
         for name, dimension in dimensions.items():
-            if isinstance(dimension, Options):
+            if isinstance(dimension, Options) and name not in keep:
                 fitting = [o for o in dimension.options if gives(baseline, {name: o, **pins})]
                 dimensions[name] = replace(dimension, options=fitting or dimension.options)
-        # Someone who starts from a costly baseline has accepted its cost.
-        max_cost = self.max_cost and max(self.max_cost, 1.5 * baseline.learning_cost())
+        if (max_cost := self.max_cost) and "max_cost" not in keep:
+            # Someone who starts from a costly baseline has accepted its cost.
+            max_cost = max(max_cost, 1.5 * baseline.learning_cost())
         space = replace(self, dimensions=dimensions, max_cost=max_cost)
         try:
             for corner in space.corners(baseline):

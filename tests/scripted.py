@@ -28,7 +28,7 @@ class ScriptedPool:
         self.score, self.size, self.pace = score, size, pace
         self.jobs, self.events, self.idle_turns = [], {}, 0
 
-    def call(self, function, job):
+    def call(self, function, job, timeout):
         return 0.0
 
     def submit(self, function, jobs, pause):

@@ -8,6 +8,7 @@ from scripted import clip, scripted_study, values_of
 from search_spaces.dimensions import Choice, Log, NearOne, Ordered, Uniform
 from tuner import InputError
 from tuner.study.defining import define
+from tuner.study.resuming import check_same_study
 
 
 def dimensions(text, encoding="utf-8", **options):
@@ -86,3 +87,19 @@ def test_trials_keep_to_the_changed_space():
     assert all(0.5 <= value <= 0.9 for value in values_of("clip_ratio", trials))
     assert len(found := set(values_of("epoch_count", trials))) > 1 and found <= {1, 2, 3, 4}
     assert set(values_of("value_coeff", trials)) <= {0.1, 0.2, 0.3}
+
+
+def test_nothing_that_the_file_says_is_overruled():
+    narrow = {"low": 0.9991, "high": 0.9994, "scale": "linear"}
+    changes = {"batch_count": [4, 4096], "gamma": narrow, "max_cost": "5"}
+    space = define(["Toy-v0"], "ppo", space=changes).space
+    assert (space.dimensions["batch_count"].options, space.max_cost) == ([4, 4096], 5)
+    assert space.dimensions["gamma"].value(0.5) == 0.99925
+
+
+def test_the_same_file_resumes_once_a_costly_winner_is_the_preset():
+    changes = {"epoch_count": [20], "batch_count": [32], "actor_hidden_dims": [[256, 256]]}
+    record = scripted_study(lambda agent, job: agent.epoch_count, 2, space=changes).record
+    again = define(["Toy-v0"], "ppo", space=changes)
+    assert again.space != record.definition.space
+    check_same_study("study", record.definition, again, ["space"])

@@ -13,7 +13,6 @@ from scripted import clip, scripted_study, stored
 
 import presets
 from tuner import InputError
-from tuner.study.status import describe
 
 RUN = ["run", "--env", "toys:Aim-v0", "--study", "study"]
 
@@ -114,11 +113,11 @@ def read_only(monkeypatch):
 
 
 def test_a_read_only_folder_can_be_read_and_not_run_in(cli, read_only):
-    winner = describe(scripted_study(clip, 3).record)["winner"]
+    scripted_study(clip, 3)
     before = files()
     read_only(Path())
     assert "Permission denied" in cli(*RUN, status=2).err
-    assert f"trial {winner['trial']}" in cli("status", "--study", "study").out
+    assert "3 complete" in cli("status", "--study", "study").out
     assert files() == before
 
 

@@ -118,3 +118,26 @@ def test_a_test_run_that_fails_is_tried_again_on_its_seed():
 def test_a_study_in_which_everything_diverges_has_no_winner(trials, message):
     with pytest.raises(TrainingError, match=f"{message} trials"):
         scripted_study(lambda agent, job: None, trials)
+
+
+def test_test_runs_that_an_outage_took_are_made_up_for():
+    finals = count()
+
+    def outage(agent, job):
+        return (
+            "no connection"
+            if job.final and next(finals) > 13
+            else float(job.hyperparams != DEFAULT["hyperparams"])
+        )
+
+    before = describe(scripted_study(outage, 2).record)
+    assert (before["winner"]["test_returns"] + before["baseline"]["test_returns"]).count(None) == 2
+    mended = scripted_study(clip, 2)
+    after = describe(mended.record)
+    assert len(mended.jobs) == 2 and after["test_seeds"] == before["test_seeds"]
+    assert after["interval"] is not None
+
+
+def test_a_timeout_covers_an_environment_that_never_answers(cli):
+    command = ["run", "--env", "toys:Aim-v0", "--env-arg", "pause=1000", "--timeout", "2s"]
+    assert "still being tried out" in cli(*command, status=2).err

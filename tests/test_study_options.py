@@ -9,7 +9,7 @@ from scripted import clip, scripted_study, stored, values_of
 
 import presets
 import tuner
-from tuner.study.export import export_preset
+from tuner.study.export import export_preset, preset_document
 from tuner.study.results import Scale
 from tuner.study.scoring import normalised
 from tuner.study.status import describe
@@ -25,7 +25,8 @@ def test_a_given_preset_is_the_baseline_with_its_steps_and_new_seeds():
     assert study.record.trials[0].hyperparams == mine
     assert {job.hyperparams["runner_kwargs"]["total_steps"] for job in study.jobs} == {777}
     other = scripted_study(clip, 3, "other")
-    assert not {job.seed for job in study.jobs} & {job.seed for job in other.jobs}
+    heir = scripted_study(clip, 3, "heir", preset=preset_document(study.record, trial=0))
+    assert not {job.seed for job in study.jobs} & {job.seed for job in other.jobs + heir.jobs}
 
 
 def test_an_earlier_studys_best_are_tried_first_on_this_studys_terms():

@@ -39,9 +39,12 @@ def default_steps(algo: str) -> int:
 
 
 def given_preset(algo: str, preset: Path | dict[str, Any]) -> Preset:
-    """`--preset`: a file, or from Python its three sections."""
+    """`--preset`: a file, or from Python what one holds."""
     if isinstance(preset, Path):
         return read_preset(algo, preset)
+    if "hyperparams" in preset:
+        with _as_input_error():
+            return _parse(algo, files.as_document(preset, Path("preset")))
     return Preset(model_for(algo).parse(preset), {})
 
 

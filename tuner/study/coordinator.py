@@ -31,7 +31,11 @@ class Coordinator:
 
     def is_finished(self) -> bool:
         round_ = self._round_for(self.budget.trials)
-        return round_ is not None and round_.finished
+        if round_ is None or round_.winner is None or not round_.finished:
+            return False
+        # A test run that kept failing is tried again: the cause may have been mended.
+        tested = product([round_.winner, round_.candidates[0]], round_.test_seeds)
+        return not any(map(self.reruns.is_open, tested))
 
     def run(self) -> None:
         record, budget = self.record, self.budget
@@ -62,7 +66,9 @@ class Coordinator:
         templates = self.reruns.templates
         left = [job for job in templates if job.env not in self.record.scale_by_env]
         if len(templates) > 1 and left:
-            random_returns = [(job, self.pool.call(RANDOM_RETURN, job)) for job in left]
+            random_returns = [
+                (job, self.pool.call(RANDOM_RETURN, job, self.budget.seconds_left)) for job in left
+            ]
             self.dispatcher.run(Calibration(self.record, self.budget, random_returns))
 
     def _search(self) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 from uuid import uuid4
 
 from search_spaces import space_for
-from search_spaces.file import changed, read_changes
+from search_spaces.file import changed, folded, read_changes
 from tuner import library
 from tuner.config import Hyperparams
 from tuner.errors import InputError, one_of
@@ -49,7 +49,7 @@ def define(
             "gym_kwargs": {},
             "wrappers": [],
         }
-        ancestry = str(start.provenance.get("study_id") or "")
+        ancestry = ""
     else:
         start = library.given_preset(algo, preset)
         fixed = {
@@ -57,6 +57,7 @@ def define(
         }
         # A copy of an earlier winner may not say where it came from.
         ancestry = hashlib.sha256(json.dumps(start.hyperparams.flat()).encode()).hexdigest()
+    ancestry += str(start.provenance.get("study_id") or "")
     fixed["gym_kwargs"] = fixed["gym_kwargs"] | (gym_kwargs or {})
     fixed |= {k: v for k, v in (("total_steps", steps), ("wrappers", wrappers)) if v is not None}
 
@@ -67,8 +68,8 @@ def define(
             f"has {baseline.runner_kwargs.total_steps:,} steps."
         )
     pins = baseline.as_validated(pins or {})
-    changes = read_changes(space) if isinstance(space, Path) else space or {}
-    if both := pins.keys() & {str(name).lower() for name in changes}:
+    changes = folded(read_changes(space) if isinstance(space, Path) else space or {})
+    if both := pins.keys() & changes.keys():
         raise InputError(f"--set fixes {min(both)}, and --space searches it. Give one of them.")
 
     return Definition(
@@ -82,7 +83,10 @@ def define(
         starts=_starts(source, algo, baseline, pins | fixed) if source else [],
         from_study=source.name if source else None,
         ancestry=ancestry + (source.definition.id if source else ""),
-        space=changed(space_for(algo, *envs), changes, baseline).pinned(pins, baseline),
+        space=changed(space_for(algo, *envs), changes, baseline).pinned(
+            pins, baseline, keep=changes
+        ),
+        space_changes=changes,
         seeds_per_trial=seeds_per_trial,
         sampler=one_of("sampler", sampler or next(iter(SAMPLERS)), SAMPLERS),
         pruner=one_of("pruner", pruner or next(iter(PRUNERS)), PRUNERS),

@@ -32,6 +32,8 @@ class Definition(BaseModel):
     ancestry: str
     """Identifies whatever earlier studies the baseline and the starts came from."""
     space: Space
+    space_changes: dict[str, Any]
+    """What `--space` said."""
     seeds_per_trial: int
     sampler: str
     pruner: str

@@ -56,10 +56,12 @@ class Run:
     env_returns: list[float | None]
     reason: str | None = None
     """Why it has no return."""
+    failed: bool = False
+    """It ended in an error each time, which says nothing sure about the hyperparameters."""
 
 
 class Scale(NamedTuple):
-    """Two returns on an environment, which normalised scores put at 0 and 1."""
+    """Two returns on an environment, which give its normalised scores their scale."""
 
     random: float
     baseline: float

@@ -34,8 +34,7 @@ def check_same_study(
     if not differences and "preset" in given:
         differences += _changes("--preset", *(d.parsed_baseline().flat() for d in (stored, wanted)))
     if not differences and "space" in given:
-        ranges = (d.space.dimensions | {"max_cost": d.space.max_cost} for d in (stored, wanted))
-        differences += _changes("--space", *ranges)
+        differences += _changes("--space", stored.space_changes, wanted.space_changes)
     if differences:
         raise InputError(
             f"The study {name} exists with other settings: {'; '.join(differences)}. "

@@ -28,7 +28,8 @@ class Reruns:
         self.last_failure: dict[RunKey, Failed] = {}
 
     def is_open(self, key: RunKey) -> bool:
-        return key not in self.record.runs and self.failures[key] < ATTEMPTS
+        run = self.record.runs.get(key)
+        return (run is None or run.failed) and self.failures[key] < ATTEMPTS
 
     def first_of(self, keys: Iterable[RunKey], running: Collection[Hashable]) -> "Rerun | None":
         return next((Rerun(self, k) for k in keys if self.is_open(k) and k not in running), None)
@@ -39,7 +40,9 @@ class Reruns:
         if failed and len(failed) == len(keys):
             raise self.last_failure[failed[-1]].as_error("Every run of the stage failed.\n")
         for key in failed:
-            Rerun(self, key).on_divergence(self.last_failure[key].reason)
+            nothing: list[float | None] = [None] * len(self.templates)
+            reason = self.last_failure[key].reason
+            self.record.add_run(Run(*key, None, Progress(), nothing, reason, failed=True))
 
 
 class Rerun:

@@ -13,7 +13,7 @@ LEAST_SPAN = 0.1
 
 
 def normalised(value: float, scale: Scale) -> float:
-    """Random actions score 0 and the baseline 1.
+    """The baseline scores 1, and random actions 0 if it is clearly better than they are.
 
     Beyond the baseline it grows as the logarithm, so that an environment on which the baseline is
     poor cannot outweigh all others.

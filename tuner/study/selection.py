@@ -33,7 +33,7 @@ def candidates(record: Record, finalists: int) -> list[Trial]:
 
 
 def leader(record: Record, round_: Round) -> int:
-    """The best mean return so far. A run without one ranks last, and a tie goes to the baseline."""
+    """The best mean return so far. Diverging on a seed ranks last. A tie goes to the baseline."""
 
     def merit(trial: int) -> tuple[int, float]:
         runs = [
@@ -42,7 +42,9 @@ def leader(record: Record, round_: Round) -> int:
             if (key := (trial, seed)) in record.runs
         ]
         returns = [run.final_return for run in runs if run.final_return is not None]
-        return len(returns) - len(runs), fmean(returns or [-math.inf])
+        return -sum(run.final_return is None and not run.failed for run in runs), fmean(
+            returns or [-math.inf]
+        )
 
     return max(round_.candidates, key=merit)
 

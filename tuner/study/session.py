@@ -42,7 +42,9 @@ def run_study(
     library.export_folder()
     storage.check_writable()
     with Pool(budget.workers) as pool, _quiet_optuna():
-        findings: list[Findings] = [pool.call(PREFLIGHT, job) for job in templates]
+        findings: list[Findings] = [
+            pool.call(PREFLIGHT, job, budget.seconds_left) for job in templates
+        ]
         templates = [replace(job, device=findings[0].device) for job in templates]
         wanted = wanted.model_copy(update={"traits": _traits(wanted.envs, findings)})
         with storage.exclusively(name), storage.open(create=True) as database:

@@ -90,7 +90,10 @@ def _verdict(status: dict[str, Any], digits: int) -> str:
     if winner["trial"] == baseline["trial"]:
         return "The baseline is the winner: no trial beat it in confirmation."
     if None in winner["test_returns"] + baseline["test_returns"]:
-        return "A test run diverged or kept failing, so there is no interval on the difference."
+        return (
+            "A test run diverged or kept failing, so there is no interval on the difference.\n"
+            "The same command tries failed runs again."
+        )
     gain = fmean(winner["test_returns"]) - fmean(baseline["test_returns"])
     difference = f"Winner − baseline: {gain:+,.{digits}f}"
     if status["interval"] is None:
@@ -110,9 +113,9 @@ def _digits(status: dict[str, Any]) -> int:
 
 def _spread(returns: list[Any], digits: int) -> tuple[str, str]:
     """Their mean and deviation, and each of them."""
-    each = "  ".join("diverged" if value is None else f"{value:,.{digits}f}" for value in returns)
+    each = "  ".join("none" if value is None else f"{value:,.{digits}f}" for value in returns)
     if None in returns:
-        return f"{returns.count(None)} diverged", each
+        return f"{returns.count(None)} without a return", each
     deviation = f" ± {stdev(returns):,.{digits}f}" if len(returns) > 1 else ""
     return f"{fmean(returns):,.{digits}f}{deviation}", each
 

@@ -7,6 +7,7 @@ from time import monotonic
 from typing import Any, Self
 
 from tuner import machine
+from tuner.errors import InputError
 from tuner.workers.events import Event, Failed, Finished, Reported, Started
 from tuner.workers.handle import Handle, Inbox, Order
 
@@ -52,11 +53,12 @@ class Pool:
         self._give(order, idle)
         return order.ticket
 
-    def call(self, function: str, job: Any) -> Any:
+    def call(self, function: str, job: Any, timeout: float = float("inf")) -> Any:
         """Run one job on an idle pool, and return its result or raise its error."""
         assert not self.busy
         self.submit(function, job)
-        event = self.next_event()
+        if (event := self.next_event(timeout)) is None:
+            raise InputError("The timeout came while the environment was still being tried out.")
         if isinstance(event, Failed):
             raise event.as_error()
         assert isinstance(event, Finished)

@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import sys
 
@@ -22,7 +23,7 @@ def cli(capfd, monkeypatch):
     """Runs `tuner ARGS` in this process, and checks its exit status."""
     from tuner.cli import main
 
-    monkeypatch.setattr("signal.signal", lambda *args: None)
+    on_sigterm = signal.getsignal(signal.SIGTERM)
 
     def run(*args, status=0):
         capfd.readouterr()
@@ -33,7 +34,8 @@ def cli(capfd, monkeypatch):
         assert stop.value.code == status, output.err
         return output
 
-    return run
+    yield run
+    signal.signal(signal.SIGTERM, on_sigterm)
 
 
 @pytest.fixture

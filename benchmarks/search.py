@@ -1,7 +1,8 @@
 """The default search beside random search and plain TPE, on real PPO training. Resumable.
 
 The rivals search for all of `--minutes`, and their highest score wins. tuner gets half as long for
-a whole study. Every winner then trains on the same seeds, which no study has used.
+a whole study. Every winner then trains on the same seeds, which no study has used. Results
+are kept in `--results`, so remove that file to measure anew.
 """
 
 import argparse
@@ -52,8 +53,7 @@ def tested(env: str, method: str, seed: int, steps: int, seconds: int) -> list[f
         return list(pool.map(lambda s: train("ppo", env, s, *flags, cores=None)[0], TEST_SEEDS))
 
 
-def cell(results: Path, *case: str | int) -> str:
-    env, method, steps, seconds = case
+def cell(results: Path, env: str, method: str, steps: int, seconds: int) -> str:
     known = json.loads(results.read_text()) if results.exists() else {}
     means = []
     for seed in [0] if method == "default preset" else STUDIES:
@@ -71,12 +71,16 @@ if __name__ == "__main__":
     parser.add_argument("--steps", type=int, default=100_000)
     parser.add_argument("--minutes", type=int, default=6)
     parser.add_argument("--results", type=Path, default=Path("search-results.json"))
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
     args = parser.parse_args()
     print_machine("optuna")
     print_table(
-        ["", *METHODS],
+        ["", *args.methods],
         (
-            [env, *(cell(args.results, env, m, args.steps, 60 * args.minutes) for m in METHODS)]
+            [
+                env,
+                *(cell(args.results, env, m, args.steps, 60 * args.minutes) for m in args.methods),
+            ]
             for env in args.envs
         ),
     )

@@ -5,13 +5,12 @@ from statistics import median
 
 from tuner.study.record import Record
 from tuner.study.results import Trial
-from tuner.study.selection import best_trials
+from tuner.study.selection import LEADERS, best_trials
 
 PHYSICS = 30.0
 """Microseconds that simulating a step usually takes."""
 TOLERANCE = 1.5
 """A trial may cost this many times the reference before it is held against it."""
-LEADERS = 5
 OVERRUN_FACTOR, OVERRUN_SECONDS = 5, 10.0
 PEERS = 20
 

@@ -1,6 +1,6 @@
 """The second and third stages: chosen trials train again, on seeds that the search never used."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from itertools import product
 from typing import TypeAlias
@@ -24,12 +24,11 @@ class Reruns:
 
     def __init__(self, record: Record, templates: Sequence[Job]) -> None:
         self.record, self.templates = record, templates
-        self.failures: Counter[RunKey] = Counter()
-        self.last_failure: dict[RunKey, Failed] = {}
+        self.failures: defaultdict[RunKey, list[Failed]] = defaultdict(list)
 
     def is_open(self, key: RunKey) -> bool:
         run = self.record.runs.get(key)
-        return (run is None or run.failed) and self.failures[key] < ATTEMPTS
+        return (run is None or run.failed) and len(self.failures[key]) < ATTEMPTS
 
     def first_of(self, keys: Iterable[RunKey], running: Collection[Hashable]) -> "Rerun | None":
         return next((Rerun(self, k) for k in keys if self.is_open(k) and k not in running), None)
@@ -38,10 +37,10 @@ class Reruns:
         """Store those that kept failing as having no return, unless no run got through."""
         failed = [key for key in keys if key not in self.record.runs]
         if failed and len(failed) == len(keys):
-            raise self.last_failure[failed[-1]].as_error("Every run of the stage failed.\n")
+            raise self.failures[failed[-1]][-1].as_error("Every run of the stage failed.\n")
         for key in failed:
             nothing: list[float | None] = [None] * len(self.templates)
-            reason = self.last_failure[key].reason
+            reason = self.failures[key][-1].reason
             self.record.add_run(Run(*key, None, Progress(), nothing, reason, failed=True))
 
 
@@ -71,8 +70,7 @@ class Rerun:
         return f"{self.name} diverged: {reason}"
 
     def on_failure(self, failure: Failed) -> None:
-        self._reruns.failures[self._key] += 1
-        self._reruns.last_failure[self._key] = failure
+        self._reruns.failures[self._key].append(failure)
 
 
 class Retraining:

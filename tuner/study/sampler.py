@@ -14,7 +14,7 @@ from optuna.trial import TrialState, create_trial
 from search_spaces.dimensions import Choice, Dimension
 from search_spaces.space import Space
 from tuner.study.results import FINISHED, Trial
-from tuner.study.selection import best_trials
+from tuner.study.selection import LEADERS, best_trials
 
 Point: TypeAlias = dict[str, float]
 
@@ -99,7 +99,6 @@ class Prior(Sampler):
 
     weighs_cost = True
     WIDE_SHARE, REDRAWN_SHARE, TPE_SHARE = 0.2, 0.4, 0.5
-    LEADERS = 5
     HALF_LIFE = 5
     """Finished trials, after which half as many draws are near the starting presets."""
 
@@ -111,7 +110,7 @@ class Prior(Sampler):
         if random.random() < 0.5 ** (len(finished) / self.HALF_LIFE):
             parents, weights = list(self._priors), np.ones(len(self._priors))
         else:
-            leaders = best_trials(finished, min(self.LEADERS, math.ceil(complete / 2)))
+            leaders = best_trials(finished, min(LEADERS, math.ceil(complete / 2)))
             parents = [trial.point for trial in leaders]
             weights = np.log((len(leaders) + 0.5) / np.arange(1, len(leaders) + 1))  # as in CMA-ES
 

@@ -10,6 +10,8 @@ from tuner.study.record import Record
 from tuner.study.results import Round, Trial
 
 MAX_FINALISTS = 8
+LEADERS = 5
+"""The best trials, which new ones are drawn near and whose cost they are held to."""
 
 
 def finalist_count(trials: int) -> int:

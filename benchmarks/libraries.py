@@ -2,6 +2,7 @@
 
 import sys
 import time
+from functools import partial
 
 from workloads import WORKLOADS, Workload
 
@@ -39,7 +40,7 @@ PEER_DEFAULTS = {
 }
 
 
-def run_tuner(work: Workload, seed: int) -> tuple[int, float, float]:
+def run_tuner(work: Workload, seed: int, device: str = "cpu") -> tuple[int, float, float]:
     import tuner
 
     settings = PEER_DEFAULTS[work.algo] | {
@@ -58,11 +59,13 @@ def run_tuner(work: Workload, seed: int) -> tuple[int, float, float]:
         settings[f"{network}_activations"] = "tanh" if work.algo == "ppo" else "relu"
         settings[f"{network}_input_normalization"] = False
     arguments = {"algo": work.algo, "steps": work.steps, "seed": seed, "physics": work.physics}
-    result = tuner.train(work.env, set=settings, progress=False, **arguments)
+    result = tuner.train(work.env, set=settings, device=device, progress=False, **arguments)
     return result["steps"], result["training_seconds"], result["simulation_seconds"]
 
 
-def run_peer(library: str, work: Workload, seed: int) -> tuple[int, float, float]:
+def run_peer(
+    library: str, work: Workload, seed: int, device: str = "cpu"
+) -> tuple[int, float, float]:
     import importlib
 
     import gymnasium as gym
@@ -80,7 +83,7 @@ def run_peer(library: str, work: Workload, seed: int) -> tuple[int, float, float
         settings |= {"train_freq": work.steps_per_env, "gradient_steps": work.repeats}
         settings |= {"learning_starts": 0}
     kind = getattr(importlib.import_module(library), work.algo.upper())
-    model = kind("MlpPolicy", copies(work.envs), seed=seed, device="cpu", **settings)
+    model = kind("MlpPolicy", copies(work.envs), seed=seed, device=device, **settings)
 
     if work.whole:  # with tuner's evaluations: three episodes ten times, and ten at the end
         every = work.steps // work.envs // 10
@@ -95,4 +98,5 @@ def run_peer(library: str, work: Workload, seed: int) -> tuple[int, float, float
 
 if __name__ == "__main__":
     library, work, seed = sys.argv[1], WORKLOADS[sys.argv[2]], int(sys.argv[3])
-    print(*(run_tuner(work, seed) if library == "tuner" else run_peer(library, work, seed)))
+    run = run_tuner if library == "tuner" else partial(run_peer, library)
+    print(*run(work, seed, *sys.argv[4:]))

@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import median
 
 from harness import print_machine, print_table, python
-from workloads import WORKLOADS
+from workloads import ON_A_CPU, WORKLOADS
 
 LIBRARIES = {"tuner": "tuner", "stable_baselines3": "Stable-Baselines3", "sbx": "SBX"}
 SCRIPT = Path(__file__).resolve().with_name("libraries.py")
@@ -38,7 +38,7 @@ def compare(name: str, cores: int, repeats: int) -> list[str]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", default=list(WORKLOADS))
+    parser.add_argument("workloads", nargs="*", default=ON_A_CPU)
     parser.add_argument("--cores", type=int, default=1)
     parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()

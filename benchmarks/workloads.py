@@ -63,3 +63,9 @@ WORKLOADS = {
     "ppo-1M": Workload("ppo", "HalfCheetah-v5", 16, 125, 125, 5, SMALL, 10**6, whole=True),
     "sac-1M": Workload("sac", "HalfCheetah-v5", 64, 1, 256, 1, MEDIUM, 10**6, whole=True),
 }
+ON_A_CPU = list(WORKLOADS)
+WORKLOADS |= {
+    "wide": Workload("ppo", "HalfCheetah-v4", 1024, 16, 4096, 5, [512, 256, 128], 49_152),
+    "ppo-default": Workload("ppo", "Hopper-v4", 16, 128, 128, 5, SMALL, 2048),
+    "sac-default": Workload("sac", "Hopper-v4", 16, 2, 256, 8, MEDIUM, 256),
+}

@@ -59,6 +59,12 @@ SMALL_TASK = BASE.refined(
 # The reward comes at the very end, and must first be found.
 FAR_GOAL = LONG_HORIZON.refined(gamma=NearOne(0.98, 0.9995), entropy_coeff=Log(1e-4, 5e-2))
 
+MANY_ENVIRONMENTS = {
+    "environment_count": Ordered([256, 512, 1024, 2048, 4096]),
+    "num_steps_per_env": Ordered([8, 16, 32, 64]),
+}
+MANY_ENVIRONMENTS_START = {"environment_count": 1024, "num_steps_per_env": 16}
+
 BY_ENVIRONMENT = {
     # A fall shows only many steps after the lunge that caused it.
     "Hopper": LONG_HORIZON.refined(gamma=NearOne(0.98, 0.9995)),

@@ -55,6 +55,19 @@ SMALL_TASK = BASE.refined(
     gamma=NearOne(0.9, 0.995),
 )
 
+MANY_ENVIRONMENTS = {
+    "environment_count": Ordered([128, 256, 512, 1024, 2048]),
+    "batch_count": Ordered([4, 8, 16, 32, 64]),
+    "batch_size": Ordered([512, 1024, 2048, 4096]),
+    "buffer_size": Ordered([300_000, 1_000_000, 3_000_000]),
+}
+MANY_ENVIRONMENTS_START = {
+    "environment_count": 256,
+    "batch_count": 16,
+    "batch_size": 1024,
+    "buffer_size": 1_000_000,
+}
+
 BY_ENVIRONMENT = {
     "Hopper": BASE.refined(gamma=NearOne(0.98, 0.998), target_entropy=entropy(3)),
     "Walker2d": BASE.refined(gamma=NearOne(0.98, 0.998), target_entropy=entropy(6)),

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from importlib.util import find_spec
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
@@ -22,10 +23,27 @@ DEFAULTS = {
 DEFAULT = DEFAULTS["ppo"]
 GPU = pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 DEVICES = ["cpu", pytest.param("cuda", marks=GPU)]
+needs_warp = pytest.mark.skipif(not find_spec("mujoco_warp"), reason="Warp is not installed")
 PLAIN = {"tanh": torch.tanh, "relu": torch.relu, "elu": torch.nn.ELU(), "sigmoid": torch.sigmoid}
 PLAIN["linear"] = torch.nn.Identity()
 WITH_TOYS = os.environ | {"PYTHONPATH": os.pathsep.join([str(Path(__file__).parent), *sys.path])}
 TASKS = ["Hopper", "HalfCheetah", "Walker2d", "Ant", "Swimmer", "Humanoid"]
+
+
+def on_gpu(test):
+    return GPU[0](GPU[1](test))
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def until_idle(pool):
+    events = []
+    while pool.tickets:
+        events.append(pool.next_event())
+    return events
 
 
 def hyperparams(algo="ppo", **changes):
@@ -75,8 +93,7 @@ def started(*args, output=subprocess.PIPE):
 @contextmanager
 def dashboard():
     """Gives a function that fetches from its API."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
 
     def fetch(path):
         return json.load(build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{port}/api/{path}"))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import pytest
 import torch
-from helpers import hyperparams
+from helpers import DEVICES, hyperparams
 
 from tuner.algorithms import LEARNERS
 from tuner.capture import Captured
@@ -43,12 +43,13 @@ CASES = [
 ]
 
 
+@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize(("algo", "env_id", "changes"), CASES)
-def test_a_replay_learns_what_the_plain_update_learns(algo, env_id, changes):
+def test_a_replay_learns_what_the_plain_update_learns(algo, env_id, changes, device):
     config = hyperparams(algo, environment_count=4, total_steps=1024, **changes)
 
     def movement(captured):
-        learner = LEARNERS[algo](config, make_env(Recipe(env_id), 4), 0, torch.device("cpu"))
+        learner = LEARNERS[algo](config, make_env(Recipe(env_id), 4), 0, torch.device(device))
         learner.captured = captured
         critic = learner.critic if algo == "ppo" else learner.targets
         values = [p.value for p in learner.actor.parameters + critic.parameters]

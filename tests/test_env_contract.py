@@ -2,15 +2,45 @@
 
 import numpy as np
 import pytest
+import torch
+from helpers import GPU, needs_warp
 
-from tuner.envs import Recipe, StockEnv, make_env
+from tuner.envs import Recipe, Step, StockEnv, make_env
 
 COUNT = 3
 
 
+class InNumPy:
+    """An environment of tensors, seen through arrays. On a CPU they share their memory."""
+
+    def __init__(self, env):
+        self.env = env
+
+    def __getattr__(self, name):
+        return getattr(self.env, name)
+
+    def reset(self, seed):
+        first = self.env.reset(seed)
+        self.device = first.device
+        return first.numpy(force=True)
+
+    def step(self, actions):
+        step = self.env.step(torch.tensor(actions, dtype=torch.float32, device=self.device))
+        return Step(*(part.numpy(force=True) for part in step))
+
+
+def warp_on(device):
+    return lambda recipe, count: InNumPy(make_env(recipe, count, physics="warp", device=device))
+
+
 @pytest.fixture(
-    params=[(make_env, "Hopper-v4"), (make_env, "Humanoid-v5"), (StockEnv, "Hopper-v4")],
-    ids=["batch", "loop", "gymnasium"],
+    params=[
+        pytest.param((make_env, "Hopper-v4"), id="batch"),
+        pytest.param((make_env, "Humanoid-v5"), id="loop"),
+        pytest.param((StockEnv, "Hopper-v4"), id="gymnasium"),
+        pytest.param((warp_on("cpu"), "Hopper-v4"), id="warp", marks=needs_warp),
+        pytest.param((warp_on("cuda"), "Hopper-v4"), id="warp-cuda", marks=[needs_warp, *GPU]),
+    ]
 )
 def make(request):
     build, env_id = request.param
@@ -36,7 +66,9 @@ def test_shapes(make):
 
 def test_the_seed_decides_everything(make):
     env = make()
-    (first, steps), (_, again), (other, _) = (play(env, 60, seed) for seed in (1, 1, 2))
+    (first, steps), (_, again), (other, _) = (
+        play(env, n, seed) for n, seed in [(30, 1), (30, 1), (0, 2)]
+    )
     assert np.array_equal([s.observation for s in steps], [s.observation for s in again])
     assert len({tuple(row) for row in (*first, *other)}) == 2 * COUNT
 
@@ -52,7 +84,7 @@ def test_a_time_limit_truncates_and_resets_in_the_same_step(make):
 
 
 def test_a_fall_resets_that_environment_alone(make):
-    first, steps = play(make(reset_noise_scale=0), 150)
+    first, steps = play(make(reset_noise_scale=0), 70)
     assert any(0 < step.terminated.sum() < COUNT for step in steps)
     for step in steps:
         fell = step.terminated

@@ -7,7 +7,7 @@ import pytest
 
 from tuner import machine
 from tuner.study.defining import define
-from tuner.study.session import workers_that_fit
+from tuner.study.seating import default_workers
 from tuner.training.job import Findings
 
 VERSION_2 = {
@@ -42,5 +42,5 @@ def test_cores_are_the_fewer_of_affinity_and_quota(container, monkeypatch, allow
 
 @pytest.mark.parametrize(("algo", "workers"), [("ppo", 2), ("sac", 1)])
 def test_workers_fit_into_memory(container, algo, workers):
-    humanoid = Findings("cpu", {}, 3084)
-    assert workers_that_fit(define(["Humanoid-v4"], algo), [humanoid]) == workers
+    humanoid = Findings({}, 3084, [], False)
+    assert default_workers(define(["Humanoid-v4"], algo), [humanoid]) == workers

@@ -111,6 +111,7 @@ def test_an_update_stays_on_its_device(env_id, monkeypatch):
     _, batch = learner_and_batch(env_id)
     calls = []  # Adam's kernel has no fake, so its arguments are checked instead
     monkeypatch.setattr(torch, "_fused_adam_", lambda *args, **kwargs: calls.append((args, kwargs)))
+    monkeypatch.setattr("tuner.algorithms.ppo.Acting", lambda *args: None)  # it is the host's
     with FakeTensorMode(allow_non_fake_inputs=True):
         ppo = PPO(config, make_env(Recipe(env_id), 4), 0, torch.device("meta"))
         ppo.distribution.remember()

@@ -136,7 +136,7 @@ def test_acting_draws_what_learning_draws():
     noise = torch.linspace(-2, 2, 15).view(1, 3, 5)
     outputs = sac.actor(sac.normalizer(observations))
     acted = sac.distribution.explore(
-        sac.acting().outputs(observations[0].numpy()), noise[0].T.numpy()
+        sac.acting.policy().outputs(observations[0].numpy()), noise[0].T.numpy()
     )
     assert acted == pytest.approx(sac.distribution.sample(outputs, noise)[0][0].numpy(), abs=1e-5)
     means = outputs[0, :, :3].tanh().numpy()
@@ -148,10 +148,11 @@ def test_an_update_stays_on_its_device(monkeypatch):
     calls, env = [], make_env(Recipe("Hopper-v4"), 4)
     monkeypatch.setattr(torch, "_fused_adam_", lambda *args, **kwargs: calls.append((args, kwargs)))
     monkeypatch.setattr(torch, "Generator", lambda *device, real=torch.Generator: real())
+    monkeypatch.setattr("tuner.algorithms.sac.Acting", lambda *args: None)  # it is the host's
     with FakeTensorMode(allow_non_fake_inputs=True), torch.device("cpu"):
         sac = SAC(hyperparams("sac", critic_layer_norm=True), env, 0, torch.device("meta"))
         places = torch.empty(256, dtype=torch.int64, device="meta")
-        sac.captured(sac.update, Draw(places, torch.empty(1, 3, 512, device="meta")), True)
+        sac.update(Draw(places, torch.empty(1, 3, 512, device="meta")), True)
     tensors = [tensor for lists, options in calls for tensor in (*chain(*lists), options["lr"])]
     assert len(calls) == 3 and {tensor.device.type for tensor in tensors} == {"meta"}
 
@@ -248,7 +249,7 @@ def test_di_engines_cycles(env_id, changes, updates):
 def test_acting_follows_learning_and_a_policy_stays_as_it_was():
     sac, observations = warmed_up(learning_starts=0, actor_lr=0.01), torch.ones(1, 11).numpy()
     policy = sac.policy()
-    actions, outputs = policy.act(observations), sac.acting().outputs(observations)
+    actions, outputs = policy.act(observations), sac.acting.policy().outputs(observations)
     sac.advance()
     assert policy.act(observations).tolist() == actions.tolist()
-    assert sac.acting().outputs(observations).tolist() != outputs.tolist()
+    assert sac.acting.policy().outputs(observations).tolist() != outputs.tolist()

@@ -24,8 +24,8 @@ FAULTS = {
 
 
 def test_the_reason_is_on_the_trial_and_the_study_goes_on(cli, monkeypatch):
-    monkeypatch.setattr("tuner.workers.pool.LEAST_PATIENCE", 5)
-    monkeypatch.setattr("tuner.workers.pool.PATIENCE_FACTOR", 3)
+    monkeypatch.setattr("tuner.workers.local.LEAST_PATIENCE", 5)
+    monkeypatch.setattr("tuner.workers.local.PATIENCE_FACTOR", 3)
     Path("faults").mkdir()
     for fault in FAULTS:
         Path("faults", fault).touch()

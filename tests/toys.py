@@ -12,6 +12,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
 
+from tuner import machine
 from tuner.training.job import Progress, Result
 
 
@@ -161,6 +162,21 @@ class Tip(gym.RewardWrapper):
         return reward + self.amount
 
 
+class Greedy(gym.Wrapper):
+    """Once a study has finished a run, it asks the GPU for a petabyte, once."""
+
+    def step(self, action):
+        import torch
+
+        Greedy.steps += 1
+        if Greedy.steps == 3000 and not Path("was greedy").exists():
+            Path("was greedy").touch()
+            torch.empty(10**15, dtype=torch.uint8, device="cuda")
+        return super().step(action)
+
+    steps = 0
+
+
 gym.register("Constant-v0", Constant, max_episode_steps=4)
 for toy in (Cupboard, Doorway, Aim, Moody, Match, Unbounded):
     gym.register(f"{toy.__name__}-v0", toy)
@@ -172,6 +188,18 @@ def count(job, report):
         report(number)
         time.sleep(0.01)
     return os.getpid()
+
+
+def echo(job, report):
+    return job
+
+
+def seat(job, report):
+    return machine.seat()
+
+
+def throw(job, report):
+    raise job
 
 
 def crash(job, report):

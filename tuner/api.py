@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from tuner.networks.policy import Policy
 
 DEFAULT_STORAGE = "studies.db"
+MAX_WORKERS = 4096
 
 
 def tune(
@@ -31,6 +32,7 @@ def tune(
     timeout: float | str | None = None,
     workers: int | None = None,
     device: str = "auto",
+    cluster: str | None = None,
     seed: int | None = None,
     storage: str | PathLike[str] = DEFAULT_STORAGE,
     study: str | None = None,
@@ -58,7 +60,6 @@ def tune(
     """
     started = monotonic()
     _check_not_shadowed()
-    from tuner.machine import usable_cores
     from tuner.study.budget import Budget
     from tuner.study.defining import define
     from tuner.study.record import Record
@@ -71,7 +72,7 @@ def tune(
         trials=whole("trials", trials, 1, 10**6),
         confirm_seeds=whole("confirm seeds", confirm_seeds, 1, 1000),
         test_seeds=whole("test seeds", test_seeds, 1, 1000),
-        workers=usable_cores() if workers is None else whole("workers", workers, 1, 4096),
+        workers=whole("workers", MAX_WORKERS if workers is None else workers, 1, MAX_WORKERS),
         timeout=arguments.duration(timeout),
         started=started,
     )
@@ -104,7 +105,9 @@ def tune(
     name = arguments.study_name(study, definition.algo, definition.env)
     if name == from_study:
         raise InputError("A study cannot start from itself. Name the new one with --study NEW.")
-    template = Job("", definition.algo, definition.baseline, 0, device, physics=definition.physics)
+    template = Job(
+        "", definition.algo, definition.baseline, 0, device.lower(), physics=definition.physics
+    )
     templates = [replace(template, env=each.id, get_spec=each.get_spec) for each in environments]
     optional = {
         "workers": workers,
@@ -118,7 +121,16 @@ def tune(
     }
     given = [key for key, value in optional.items() if value is not None]
     with study_display(name, enabled=progress) as display:
-        return run_study(place, name, definition, budget, templates, given=given, watcher=display)
+        return run_study(
+            place,
+            name,
+            definition,
+            budget,
+            templates,
+            cluster=cluster,
+            given=given,
+            watcher=display,
+        )
 
 
 def train(
@@ -162,12 +174,12 @@ def train(
         algo,
         hyperparams.model_dump(),
         seed,
-        device,
+        device.lower(),
         threads=usable_cores(),
         physics=physics.lower(),
         get_spec=get_spec,
     )
-    job = replace(job, device=preflight.check(job).device)
+    preflight.check(job)
 
     from tuner.training.loop import run
 
@@ -179,6 +191,7 @@ def train(
         "env": env,
         "algo": algo,
         "seed": seed,
+        "device": result.progress.device,
         "steps": result.progress.steps,
         "return": result.final_return,
         "seconds": result.progress.seconds,

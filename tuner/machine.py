@@ -2,6 +2,7 @@
 
 import math
 import os
+import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 import psutil
 
 PROC, CGROUPS = Path("/proc"), Path("/sys/fs/cgroup")
+SEAT = "TUNER_SEAT"
 
 
 def usable_cores() -> int:
@@ -32,6 +34,15 @@ def total_memory() -> int:
 
 def free_memory() -> int:
     return min(total_memory(), int(psutil.virtual_memory().available))
+
+
+def seat() -> int | None:
+    """This process's number among a study's workers on the machine, if it is one of them."""
+    return int(os.environ[SEAT]) if SEAT in os.environ else None
+
+
+def has_gpu_driver() -> bool:
+    return Path("/dev/nvidiactl").exists() or shutil.which("nvidia-smi") is not None
 
 
 def memory_kills() -> int:

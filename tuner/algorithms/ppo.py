@@ -13,7 +13,7 @@ from tuner.algorithms.rollout import Collector, Rollout, discounted_sums
 from tuner.capture import Captured
 from tuner.config import PPOHyperparams
 from tuner.envs import VectorEnv
-from tuner.networks.acting import mirror
+from tuner.networks.acting import Acting
 from tuner.networks.distributions import Categorical, Distribution, Gaussian
 from tuner.networks.mlp import MLP
 from tuner.networks.normalizer import Normalizer
@@ -88,14 +88,16 @@ class PPO:
         self.optimizer = Adam(parameters, rate, device, epsilon=1e-5, max_norm=agent.gradient_clip)
         self.captured = Captured()
         normalizer = self.normalizer if agent.actor_input_normalization else None
-        self.acting = mirror(self.actor, normalizer, to_actions)
+        self.acting = Acting(self.actor, normalizer, to_actions, self.collector.observation)
 
     def policy(self) -> Policy:
-        return deepcopy(self.acting())
+        self.optimizer.check_finite()
+        return deepcopy(self.acting.policy())
 
     @torch.inference_mode()
     def advance(self) -> None:
         """One rollout, shortened if the run ends first, and the epochs on it."""
+        self.optimizer.check_finite()  # only now, so that a GPU is not waited for in here
         runner = self.hyperparams.runner_kwargs
         count = self.hyperparams.env_kwargs.environment_count
         if self.agent.schedule == "linear":
@@ -107,7 +109,7 @@ class PPO:
 
         length = self.hyperparams.next_rollout_length(self.steps)
         noise = self.distribution.noise(self.random, (length, count, self.action_size))
-        rollout = self.collector.collect(self.acting(), noise).to(self.device)
+        rollout = self.collector.collect(self.acting.actor(), noise).to(self.device)
         self.steps += length * count
         if self.agent.actor_input_normalization or self.agent.critic_input_normalization:
             self.last_observations = rollout.observations
@@ -116,7 +118,6 @@ class PPO:
         for _ in range(self.agent.epoch_count):
             for minibatch in self.shuffle(batch):
                 self.captured(self.update, minibatch)
-        self.optimizer.check_finite()
 
     def prepare(self, rollout: Rollout[Tensor]) -> Batch:
         """Turn a rollout into advantages and returns, and note what the networks say now."""
@@ -157,7 +158,8 @@ class PPO:
         size = min(self.hyperparams.minibatch_size, self.hyperparams.runner_kwargs.total_steps)
         total = batch.samples.shape[1]
         count = min(self.agent.batch_count, total // size)
-        order = torch.as_tensor(self.random.permutation(total)[: count * size], device=self.device)
+        order = torch.from_numpy(self.random.permutation(total)[: count * size])
+        order = order.to(self.device, non_blocking=True)
         columns = (x[0].index_select(0, order).view(count, 1, size, x.shape[-1]) for x in batch)
         return [Batch(*parts) for parts in zip(*(x.unbind() for x in columns), strict=True)]
 

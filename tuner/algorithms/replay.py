@@ -2,13 +2,10 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
-from tuner.algorithms.rollout import Rollout
-from tuner.networks.policy import Floats
+from tuner.algorithms.rollout import Rollout, namespace_of
 
 
 class Transitions(NamedTuple):
@@ -39,34 +36,35 @@ class ReplayBuffer:
     ) -> None:
         self._widths = [observation_size, action_size, 1, 1, observation_size]
         self._rows = torch.empty(capacity, sum(self._widths), device=device)
-        self._gamma, self._return_steps = np.float32(gamma), return_steps
+        self._gamma, self._return_steps = gamma, return_steps
         self._added = 0
         self._filled = torch.zeros((), dtype=torch.int64, device=device)
-        self._recent: Floats | None = None
+        self._recent: Any = None
 
     def __len__(self) -> int:
         return min(self._added, self._rows.shape[0])
 
-    def add(self, rollout: Rollout[NDArray[Any]]) -> None:
+    def add(self, rollout: Rollout[Any]) -> None:
         """Take in the rollout that follows the last one."""
-        discounts = self._gamma * ~rollout.terminated
+        xp = namespace_of(rollout.rewards)
+        discounts = self._gamma * xp.asarray(~rollout.terminated, dtype=xp.float32)
         columns = [rollout.observations, rollout.samples, rollout.rewards, discounts]
-        steps = np.concatenate([*columns, rollout.next_observations, rollout.ended], -1)
-        self._added += rollout.rewards.size
+        steps = xp.concat([*columns, rollout.next_observations, rollout.ended], axis=-1)
+        self._added += rollout.size
         if self._recent is not None:
-            steps = np.concatenate([self._recent, steps])
+            steps = xp.concat([self._recent, steps])
         if self._return_steps > 1:
             self._recent = steps[1 - self._return_steps :]
             steps = self._looking_ahead(steps)
 
         capacity, width = self._rows.shape
-        rows = steps.reshape(-1, width + 1)[-capacity:, :width]
+        rows = torch.as_tensor(steps.reshape(-1, width + 1)[-capacity:, :width])
         start = (self._added - len(rows)) % capacity
         fitting = min(len(rows), capacity - start)
-        self._rows[start : start + fitting] = torch.from_numpy(rows[:fitting])
+        self._rows[start : start + fitting] = rows[:fitting]
         if fitting < len(rows):
-            self._rows[: len(rows) - fitting] = torch.from_numpy(rows[fitting:])
-        if self._added - rollout.rewards.size < capacity:
+            self._rows[: len(rows) - fitting] = rows[fitting:]
+        if self._added - rollout.size < capacity:
             self._filled.fill_(len(self))
 
     def __getitem__(self, tickets: Tensor) -> Transitions:
@@ -74,17 +72,18 @@ class ReplayBuffer:
         rows = self._rows.index_select(0, tickets.remainder(self._filled))[None]
         return Transitions(*rows.split_with_sizes(self._widths, 2))
 
-    def _looking_ahead(self, steps: Floats) -> Floats:
+    def _looking_ahead(self, steps: Any) -> Any:
         """One-step rows, (T, N, ·), made n-step. Their last column says that the episode ended."""
         reward = sum(self._widths[:2])
         discount, outcome = reward + 1, slice(reward + 2, None)
-        rows = steps.copy()
+        xp = namespace_of(steps)
+        rows = xp.asarray(steps, copy=True)
         for ahead in range(1, min(self._return_steps, len(steps))):
             early, later = rows[:-ahead], steps[ahead:]
             goes_on = early[..., -1] == 0
             early[..., reward] += goes_on * early[..., discount] * later[..., reward]
-            np.multiply(
-                early[..., discount], later[..., discount], early[..., discount], where=goes_on
+            early[..., discount] *= xp.where(goes_on, later[..., discount], 1)
+            early[..., outcome] = xp.where(
+                goes_on[..., None], later[..., outcome], early[..., outcome]
             )
-            np.copyto(early[..., outcome], later[..., outcome], where=goes_on[..., None])
         return rows

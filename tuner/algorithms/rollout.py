@@ -1,17 +1,18 @@
 """Collecting experience, and discounted sums along it. T is time and N the environments."""
 
+import operator
 from collections.abc import Callable
 from time import perf_counter
+from types import ModuleType
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from tuner.envs import VectorEnv
 from tuner.errors import Diverged
-from tuner.networks.policy import Floats, Policy
+from tuner.networks.acting import Actor
 
 Array = TypeVar("Array")
 
@@ -30,9 +31,19 @@ class Rollout(NamedTuple, Generic[Array]):
     ended: Array
     """Terminated or truncated."""
 
+    @property
+    def size(self) -> int:
+        rewards: Any = self.rewards
+        return len(rewards) * len(rewards[0])
+
     def to(self, device: torch.device) -> "Rollout[Tensor]":
         # A copy has torch's alignment every time. MKL's rounding depends on it.
-        return Rollout(*(torch.tensor(column, device=device) for column in self))
+        return Rollout(*(torch.asarray(column, device=device, copy=True) for column in self))
+
+
+def namespace_of(array: Any) -> ModuleType:
+    """NumPy or torch, for code that both spell alike."""
+    return torch if isinstance(array, Tensor) else np
 
 
 class Collector:
@@ -40,30 +51,37 @@ class Collector:
 
     def __init__(self, env: VectorEnv, seed: int) -> None:
         self._env = env
-        self._observation = env.reset(seed)
+        self.observation = env.reset(seed)
         self.simulation_seconds = 0.0
 
     def collect(
-        self, actor: Policy, noise: Floats, explore: Callable[[Floats, Floats], Floats] = np.add
-    ) -> Rollout[NDArray[Any]]:
-        """Take T steps, on the samples `explore(outputs, noise[t])`. `noise` is (T, N, A)."""
-        shape = noise.shape[:2]
-        observations = np.empty((*shape, self._env.observation_size), np.float32)
-        next_observations, samples = np.empty_like(observations), np.empty_like(noise)
-        outputs = np.empty((*shape, actor.sizes[1]), np.float32)
-        rewards = np.empty(shape, np.float32)
-        terminated, truncated = np.empty(shape, bool), np.empty(shape, bool)
+        self, actor: Actor, noise: Any, explore: Callable[[Any, Any], Any] = operator.add
+    ) -> Rollout[Any]:
+        """Take T steps, on the samples `explore(outputs, noise[t])`. `noise` is (T, N, A).
+
+        The rollout has arrays or tensors, as the environment does.
+        """
+        xp, device = namespace_of(self.observation), self.observation.device
+        noise = xp.asarray(noise, device=device)
+
+        def empty(*size: int, dtype: Any = xp.float32) -> Any:
+            return xp.empty((*noise.shape[:2], *size), dtype=dtype, device=device)
+
+        size = self._env.observation_size
+        observations, next_observations = empty(size), empty(size)
+        outputs, samples, rewards = empty(actor.sizes[1]), empty(noise.shape[2]), empty()
+        terminated, truncated = empty(dtype=bool), empty(dtype=bool)
 
         for t, observation in enumerate(observations):
-            observation[:] = self._observation
+            observation[:] = self.observation
             outputs[t] = output = actor.outputs(observation)
             samples[t] = sample = explore(output, noise[t])
             actions, started = actor.to_actions(sample), perf_counter()
             step = self._env.step(actions)
             self.simulation_seconds += perf_counter() - started
-            self._observation, rewards[t], terminated[t], truncated[t], next_observations[t] = step
+            self.observation, rewards[t], terminated[t], truncated[t], next_observations[t] = step
 
-        if not (np.isfinite(next_observations).all() and np.isfinite(rewards).all()):
+        if not (xp.isfinite(next_observations).all() and xp.isfinite(rewards).all()):
             raise Diverged("the environment gave an observation or reward that is not finite")
         ends = terminated[..., None], (terminated | truncated)[..., None]
         return Rollout(observations, outputs, samples, rewards[..., None], next_observations, *ends)

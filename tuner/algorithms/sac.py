@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import replace
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
@@ -16,12 +16,12 @@ from tuner.algorithms.rollout import Collector, Rollout
 from tuner.capture import Captured
 from tuner.config import SACHyperparams
 from tuner.envs import VectorEnv
-from tuner.networks.acting import mirror
+from tuner.networks.acting import Acting
 from tuner.networks.distributions import SquashedGaussian
 from tuner.networks.mlp import MLP
 from tuner.networks.normalizer import Normalizer
 from tuner.networks.optimizer import Adam, Parameter
-from tuner.networks.policy import ContinuousActions, Floats, Layer, Policy
+from tuner.networks.policy import ContinuousActions, Layer, Policy
 
 TWINS = 2
 DRAWN_TOGETHER = 16
@@ -92,13 +92,13 @@ class SAC:
         self.alpha_optimizer = Adam([self.log_alpha], agent.alpha_lr, device)
         self.captured = Captured()
         normalizer = self.normalizer if agent.actor_input_normalization else None
-        self.acting = mirror(self.actor, normalizer, to_actions)
+        self.acting = Acting(self.actor, normalizer, to_actions, self.collector.observation)
 
     def policy(self) -> Policy:
         """tanh of the actor's means."""
         self.actor_optimizer.check_finite()
         self.critic_optimizer.check_finite()
-        actor, size = deepcopy(self.acting()), self.action_size
+        actor, size = deepcopy(self.acting.policy()), self.action_size
         *hidden, (weight, bias, _) = actor.layers
         return replace(actor, layers=[*hidden, Layer(weight[:, :size].copy(), bias[:size], "tanh")])
 
@@ -108,12 +108,14 @@ class SAC:
         agent, runner = self.agent, self.hyperparams.runner_kwargs
         self.follow_schedules(remaining=1 - self.steps / runner.total_steps)
         rollout = self.collect(length := self.hyperparams.next_rollout_length(self.steps))
-        self.steps += rollout.rewards.size
+        self.steps += rollout.size
         if agent.actor_input_normalization or agent.critic_input_normalization:
-            self.normalizer.update(torch.tensor(rollout.observations, device=self.device))
+            self.normalizer.update(
+                torch.asarray(rollout.observations, device=self.device, copy=True)
+            )
         rewards = rollout.rewards
         if agent.reward_floor is not None:
-            rewards = np.maximum(rewards, agent.reward_floor)
+            rewards = rewards.clip(min=agent.reward_floor)
         self.buffer.add(rollout._replace(rewards=rewards * agent.reward_scale))
 
         if self.steps >= agent.learning_starts:
@@ -129,13 +131,13 @@ class SAC:
         if (first := agent.initial_target_entropy) is not None:
             self.target_entropy.fill_(self.last_entropy + remaining * (first - self.last_entropy))
 
-    def collect(self, length: int) -> Rollout[Floats]:
+    def collect(self, length: int) -> Rollout[Any]:
         shape = (length, self.hyperparams.env_kwargs.environment_count, self.action_size)
         if self.steps < self.agent.learning_starts and self.agent.warmup_actions == "uniform":
             noise = self.random.uniform(-1, 1, shape).astype(np.float32)
-            return self.collector.collect(self.acting(), noise, lambda outputs, noise: noise)
+            return self.collector.collect(self.acting.actor(), noise, lambda outputs, noise: noise)
         noise = self.random.standard_normal(shape, np.float32)
-        return self.collector.collect(self.acting(), noise, self.distribution.explore)
+        return self.collector.collect(self.acting.actor(), noise, self.distribution.explore)
 
     def update(self, draw: Draw, actor_is_due: bool) -> None:
         agent, size, alpha = self.agent, self.agent.batch_size, self.log_alpha.value.exp()

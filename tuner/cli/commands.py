@@ -38,6 +38,9 @@ def run(
         int | None, Option(metavar="N", help="Parallel trials.", show_default="what fits")
     ] = None,
     device: flags.Device = "auto",
+    cluster: Annotated[
+        str | None, Option(metavar="ADDRESS", help="A Dask scheduler, such as tcp://host:8786.")
+    ] = None,
     seed: Annotated[
         int | None, Option(metavar="N", help="The source of all seeds.", show_default="0")
     ] = None,
@@ -81,6 +84,7 @@ def run(
             timeout=timeout,
             workers=workers,
             device=device,
+            cluster=cluster,
             seed=seed,
             storage=storage,
             study=study,

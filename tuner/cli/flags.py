@@ -42,7 +42,7 @@ Wrapper = Annotated[
     ),
 ]
 Physics = Annotated[
-    str, Option(metavar="auto|envpool", help="What simulates Box2D tasks in training.")
+    str, Option(metavar="auto|envpool|warp", help="What simulates the training environments.")
 ]
 Preset = Annotated[
     Path | None,

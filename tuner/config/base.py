@@ -10,6 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, m
 from tuner.config.fields import Activation, Count, Fraction, HiddenDims, Wrapper
 from tuner.errors import InputError, did_you_mean
 
+PHYSICS_COST = 30.0
+"""Microseconds that simulating a step usually takes."""
 MAX_ROLLOUT = 2**22
 FACTORY = "<factory>"
 """Stands for the id of an environment that a function makes."""
@@ -118,6 +120,10 @@ class Hyperparams(Section):
 
     def learning_cost(self) -> float:
         """Roughly the microseconds that one CPU core spends learning, per environment step."""
+        raise NotImplementedError
+
+    def gpu_cost(self) -> float:
+        """The same on a GPU, whose time goes mostly into starting small kernels."""
         raise NotImplementedError
 
     @classmethod

@@ -60,3 +60,9 @@ class PPOHyperparams(Hyperparams):
         per_update = 150 + weights / 1500
         per_sample = weights / 14_000
         return agent.epoch_count * (per_sample + per_update / self.minibatch_size)
+
+    def gpu_cost(self) -> float:
+        agent = self.agent_kwargs
+        per_update = 100 + 30 * (len(agent.actor_hidden_dims) + len(agent.critic_hidden_dims))
+        cycle = 2000 + agent.epoch_count * agent.batch_count * per_update
+        return cycle / self.rollout_size + self.learning_cost() / 100

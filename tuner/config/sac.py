@@ -91,3 +91,10 @@ class SACHyperparams(Hyperparams):
         per_sample = weights / 105_000 * (1.5 if agent.critic_layer_norm else 1)
         per_update = 130 + 100 / agent.actor_delay + agent.batch_size * per_sample
         return per_update * agent.batch_count / self.rollout_size
+
+    def gpu_cost(self) -> float:
+        agent = self.agent_kwargs
+        layers = len(agent.actor_hidden_dims) + len(agent.critic_hidden_dims)
+        per_update = (100 + 30 * layers) * (1 + 1 / agent.actor_delay)
+        cycle = 300 + agent.batch_count * per_update
+        return cycle / self.rollout_size + self.learning_cost() / 100

@@ -4,54 +4,62 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tuner.envs.physics import make_physics
+from tuner.envs.physics import Physics
 from tuner.envs.streamline import streamlined
-from tuner.envs.tasks import Task
+from tuner.envs.tasks import Array, Task
 from tuner.envs.vector import Step
+
+
+def model_of(env: Any, task: Task) -> Any:
+    """What to simulate for Gymnasium's unwrapped `env`."""
+    return streamlined(env.fullpath) if task.can_streamline else env.model
 
 
 class DirectEnv:
     """A `VectorEnv` that behaves as `count` copies of the Gymnasium environment `stock`."""
 
-    def __init__(self, stock: Any, task: Task, count: int, threads: int) -> None:
+    def __init__(self, stock: Any, task: Task, physics: Physics, count: int) -> None:
         self.count = count
         self.observation_space = stock.observation_space
         self.observation_size: int = stock.observation_space.shape[0]
         self.action_space = stock.action_space
-        self._task = task
-        env = stock.unwrapped
-        self._model = streamlined(env.fullpath) if task.can_streamline else env.model
-        self._physics = make_physics(self._model, env.frame_skip, task.fields, count, threads)
+        self._task, self._physics = task, physics
         self._time_limit = stock.spec.max_episode_steps or math.inf
         self.has_time_limit = self._time_limit < math.inf
-        self._elapsed = np.zeros(count, np.int64)
+        self._elapsed = task.xp.zeros(count, dtype=task.xp.int64)
 
-    def reset(self, seed: int) -> NDArray[np.floating]:
-        self._random = np.random.default_rng(seed)
-        return self._restart(np.arange(self.count))
+    def reset(self, seed: int) -> Array:
+        self._random = self._generator(seed)
+        self._restart(self._task.xp.ones_like(self._elapsed, dtype=bool))
+        return self._task.observation(self._physics.state)
 
-    def step(self, actions: NDArray[Any]) -> Step:
+    def step(self, actions: Array) -> Step:
         task, state = self._task, self._physics.state
-        start = task.position(state).copy()
+        behind = -task.position(state)  # a new array, where the position is a view
         self._physics.step(actions)
-        reward, terminated = task.outcome(state, actions, task.position(state) - start)
+        reward, terminated = task.outcome(state, actions, task.position(state) + behind)
         self._elapsed += 1
         truncated = self._elapsed >= self._time_limit
 
         observation = final = task.observation(state)
-        (ended,) = (terminated | truncated).nonzero()
-        if len(ended):
-            observation = self._restart(ended)
+        if self._restart(terminated | truncated):
+            observation = task.observation(state)
         return Step(observation, reward, terminated, truncated, final)
 
     def close(self) -> None:
         """Nothing here outlives the object."""
 
-    def _restart(self, ids: NDArray[np.intp]) -> NDArray[np.floating]:
-        """Begin new episodes in the environments `ids`, and observe all environments."""
-        self._physics.reset(ids, *self._task.initial_state(self._random, len(ids), self._model.nv))
-        self._elapsed[ids] = 0
-        observation: NDArray[np.floating] = self._task.observation(self._physics.state)
-        return observation
+    def _generator(self, seed: int) -> Any:
+        return np.random.default_rng(seed)
+
+    def _restart(self, ended: Array) -> bool:
+        """Begin new episodes where `ended` is true. Returns whether there may have been any."""
+        (ids,) = ended.nonzero()
+        if len(ids):
+            self._physics.reset(ids, *self._initial_state(len(ids)))
+            self._elapsed[ids] = 0
+        return len(ids) > 0
+
+    def _initial_state(self, count: int) -> tuple[Array, Array]:
+        return self._task.initial_state(self._random, count, self._physics.state["qvel"].shape[1])

@@ -22,7 +22,7 @@ class Physics(Protocol):
     def step(self, controls: NDArray[Any]) -> None:
         """Advance every simulation by one frame skip under `controls`, (N, nu)."""
 
-    def reset(self, ids: NDArray[np.intp], qpos: NDArray[Any], qvel: NDArray[Any]) -> None:
+    def reset(self, ids: Any, /, qpos: NDArray[Any], qvel: NDArray[Any]) -> None:
         """Restart the simulations `ids` (ascending) from the given states, one row each."""
 
 

@@ -31,7 +31,10 @@ def seeds_for(count: int, seed: int) -> list[int]:
 
 
 class VectorEnv(Protocol):
-    """`count` copies of an environment, each reset within the step that ends its episode."""
+    """`count` copies of an environment, each reset within the step that ends its episode.
+
+    One that is simulated on the learner's device takes and gives tensors in place of arrays.
+    """
 
     count: int
     observation_space: Space[Any]

@@ -5,7 +5,7 @@ beforehand. Samples are (M, B, A) and log-probabilities (M, B, 1).
 """
 
 import math
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -118,12 +118,13 @@ class SquashedGaussian:
 
     LOG_STD_RANGE = (-20.0, 2.0)
 
-    @classmethod
-    def explore(cls, outputs: Floats, noise: Floats) -> Floats:
-        """`sample` in NumPy, for acting."""
-        size, (low, high) = noise.shape[-1], cls.LOG_STD_RANGE
+    def explore(self, outputs: Any, noise: Any) -> Any:
+        """Samples to act on, from `noise` of (N, A). NumPy's arrays have a shorter way."""
+        if isinstance(outputs, Tensor):
+            return self.sample(outputs[None], noise.T[None])[0][0]
+        size, (low, high) = noise.shape[-1], self.LOG_STD_RANGE
         std = np.exp(np.minimum(np.maximum(outputs[..., size:], low), high))
-        samples: Floats = np.tanh(outputs[..., :size] + std * noise)
+        samples = np.tanh(outputs[..., :size] + std * noise)
         if math.isnan(samples.sum()):
             raise Diverged("the actor's outputs are no longer finite")
         return samples

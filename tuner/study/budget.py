@@ -18,12 +18,13 @@ FINAL_EVALUATION = 7
 """Ten episodes in stock Gymnasium take about as long as this many points of a curve."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Budget:
     trials: int
     confirm_seeds: int
     test_seeds: int
     workers: int
+    """As many as there are at the moment, and at least one."""
     timeout: float = math.inf
     started: float = field(default_factory=monotonic)
 

@@ -27,7 +27,8 @@ class Coordinator:
         """Every run is one of the `templates`, one for each environment, filled in."""
         self.record, self.budget, self.pool = record, budget, pool
         self.reruns = Reruns(record, templates)
-        self.dispatcher = Dispatcher(pool, watcher, Failures(is_new=not record.finished_count))
+        failures = Failures(is_new=not record.finished_count)
+        self.dispatcher = Dispatcher(pool, budget, watcher, failures)
 
     def is_finished(self) -> bool:
         round_ = self._round_for(self.budget.trials)

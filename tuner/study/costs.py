@@ -3,12 +3,11 @@
 import math
 from statistics import median
 
+from tuner.config.base import PHYSICS_COST
 from tuner.study.record import Record
 from tuner.study.results import Trial
 from tuner.study.selection import LEADERS, best_trials
 
-PHYSICS = 30.0
-"""Microseconds that simulating a step usually takes."""
 TOLERANCE = 1.5
 """A trial may cost this many times the reference before it is held against it."""
 OVERRUN_FACTOR, OVERRUN_SECONDS = 5, 10.0
@@ -25,10 +24,10 @@ class Costs:
     def refresh(self) -> None:
         """Take in the trials that have finished."""
         trials, baseline = self._record.trials, self._record.baseline
-        self._physics = PHYSICS
+        self._physics = PHYSICS_COST
         if baseline and baseline.state == "complete":
             measured = 1e6 * self._per_step(baseline, baseline.progress.simulation_seconds)
-            self._physics *= 10 ** round(math.log10(max(measured / PHYSICS, 1)))  # its order alone
+            self._physics *= 10 ** round(math.log10(max(measured / PHYSICS_COST, 1)))  # roughly
         # The cheapest of the leaders: whatever costs more than that is no better for it.
         leaders = [self._learning_cost(trial) for trial in best_trials(trials, LEADERS)]
         usual = self._record.definition.parsed_baseline().learning_cost()
@@ -48,13 +47,14 @@ class Costs:
     def overrun(self, trial: Trial) -> str | None:
         """A reason to stop a trial that has trained far longer than its whole run should take."""
         spent = trial.progress.training_seconds
-        if spent < OVERRUN_SECONDS or len(self._peers) < 3:
+        peers = [t for t in self._peers if t.progress.device[:3] == trial.progress.device[:3]]
+        if spent < OVERRUN_SECONDS or len(peers) < 3:
             return None
-        physics = median(self._per_step(t, t.progress.simulation_seconds) for t in self._peers)
+        physics = median(self._per_step(t, t.progress.simulation_seconds) for t in peers)
         learning = median(
             self._per_step(t, t.progress.training_seconds - t.progress.simulation_seconds)
             / self._learning_cost(t)
-            for t in self._peers
+            for t in peers
         )
         runs = len(trial.seeds) * len(self._record.definition.envs)
         expected = (

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from search_spaces import space_for
+from search_spaces import space_for, widened
 from search_spaces.file import changed, folded, read_changes
 from tuner import library
 from tuner.config import Hyperparams
@@ -61,7 +61,12 @@ def define(
     fixed["gym_kwargs"] = fixed["gym_kwargs"] | (gym_kwargs or {})
     fixed |= {k: v for k, v in (("total_steps", steps), ("wrappers", wrappers)) if v is not None}
 
-    baseline = start.hyperparams.with_values((pins or {}) | fixed)
+    searched, usual = space_for(algo, *envs), start.hyperparams
+    if physics == "warp":
+        searched, many = widened(algo, searched)
+        if preset is None and "environment_count" not in searched.values_of(usual):
+            usual = usual.with_values(many)
+    baseline = usual.with_values((pins or {}) | fixed)
     if baseline.idle_steps >= baseline.runner_kwargs.total_steps:
         raise InputError(
             f"No trial would learn: learning_starts is {baseline.idle_steps:,}, and a trial "
@@ -83,9 +88,7 @@ def define(
         starts=_starts(source, algo, baseline, pins | fixed) if source else [],
         from_study=source.name if source else None,
         ancestry=ancestry + (source.definition.id if source else ""),
-        space=changed(space_for(algo, *envs), changes, baseline).pinned(
-            pins, baseline, keep=changes
-        ),
+        space=changed(searched, changes, baseline).pinned(pins, baseline, keep=changes),
         space_changes=changes,
         seeds_per_trial=seeds_per_trial,
         sampler=one_of("sampler", sampler or next(iter(SAMPLERS)), SAMPLERS),

@@ -6,6 +6,7 @@ from time import monotonic
 from typing import Any, Protocol
 
 from tuner.config import model_for
+from tuner.study.budget import Budget
 from tuner.study.failures import Failures
 from tuner.study.interrupts import deferred_interrupts
 from tuner.training.job import Job, Progress, Result
@@ -51,6 +52,9 @@ class Watcher(Protocol):
     def show(self, snapshot: Snapshot, news: str | None = None) -> None:
         """Called several times a second. `news` is a line about a task that has just ended."""
 
+    def say(self, line: str) -> None:
+        """News of the workers or the storage."""
+
 
 class Stage(Protocol):
     def is_over(self) -> bool: ...
@@ -79,8 +83,9 @@ def jobs_for(
 
 
 class Dispatcher:
-    def __init__(self, pool: Pool, watcher: Watcher, failures: Failures) -> None:
-        self._pool, self._watcher, self._failures = pool, watcher, failures
+    def __init__(self, pool: Pool, budget: Budget, watcher: Watcher, failures: Failures) -> None:
+        self._pool, self._budget, self._watcher, self._failures = pool, budget, watcher, failures
+        budget.workers = max(1, pool.size)
         self._tasks: dict[int, Task] = {}
         self._shares: dict[Hashable, float] = {}
         self._shown = 0.0
@@ -99,6 +104,7 @@ class Dispatcher:
                 self._show(stage, news)
                 stage.think_ahead()
                 event = self._pool.next_event(TICK_SECONDS)
+                self._budget.workers = max(1, self._pool.size)
                 news = self._take(event) if event else None
                 if event and news:
                     self._forget(event.ticket)

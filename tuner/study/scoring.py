@@ -38,4 +38,5 @@ def combined(parts: Sequence[Progress], scales: Sequence[Scale]) -> Progress:
         sum(part.training_seconds for part in parts),
         sum(part.evaluation_seconds for part in parts),
         sum(part.simulation_seconds for part in parts),
+        parts[0].device,
     )

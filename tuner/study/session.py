@@ -1,13 +1,12 @@
 """One `tuner run`: checking that it can work, taking the study, and running it to its export."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 import optuna
 
-from tuner import library, machine
+from tuner import library
 from tuner.study import resuming
 from tuner.study.budget import Budget
 from tuner.study.coordinator import Coordinator
@@ -15,14 +14,13 @@ from tuner.study.definition import Definition
 from tuner.study.dispatch import Watcher
 from tuner.study.export import export_preset
 from tuner.study.record import Record
+from tuner.study.seating import default_workers
 from tuner.study.status import describe
-from tuner.study.storage import Storage
+from tuner.study.storage import Disconnected, Storage
 from tuner.training.job import Findings, Job
-from tuner.workers import Pool
+from tuner.workers import Pool, open_pool
 
-PREFLIGHT = "tuner.training.preflight:check"
-WORKER_BYTES = 500 * 10**6
-"""With torch and its environments, but no experience."""
+PREFLIGHT = "tuner.training.preflight:check_all"
 
 
 def run_study(
@@ -32,6 +30,7 @@ def run_study(
     budget: Budget,
     templates: Sequence[Job],
     *,
+    cluster: str | None,
     given: Collection[str],
     watcher: Watcher,
 ) -> dict[str, Any]:
@@ -41,36 +40,41 @@ def run_study(
     """
     library.export_folder()
     storage.check_writable()
-    with Pool(budget.workers) as pool, _quiet_optuna():
-        findings: list[Findings] = [
-            pool.call(PREFLIGHT, job, budget.seconds_left) for job in templates
-        ]
-        templates = [replace(job, device=findings[0].device) for job in templates]
+    with open_pool(cluster, budget.workers, watcher.say) as pool, _quiet_optuna():
+        findings: list[Findings] = pool.survey(PREFLIGHT, list(templates), budget.seconds_left)
         wanted = wanted.model_copy(update={"traits": _traits(wanted.envs, findings)})
-        with storage.exclusively(name), storage.open(create=True) as database:
-            record = Record.open_or_create(database, name, wanted)
-            resuming.check_same_study(name, record.definition, wanted, given)
-            record.suspend_running_trials()  # those of a coordinator that was killed
-            if "workers" not in given:
-                pool.size = min(budget.workers, workers_that_fit(record.definition, findings))
-            budget = replace(budget, workers=pool.size)
-            coordinator = Coordinator(record, budget, pool, templates, watcher)
-            if not coordinator.is_finished():
-                resuming.check_same_software(name, record.definition, wanted)
-                coordinator.run()
+
+        def finish() -> Record:
+            with storage.exclusively(name), storage.open(create=True) as database:
+                record = Record.open_or_create(database, name, wanted)
+                resuming.check_same_study(name, record.definition, wanted, given)
+                record.suspend_running_trials()  # those of a coordinator that was killed
+                if cluster is None and "workers" not in given:
+                    pool.size = default_workers(record.definition, findings)
+                coordinator = Coordinator(record, budget, pool, templates, watcher)
+                if not coordinator.is_finished():
+                    resuming.check_same_software(name, record.definition, wanted)
+                    coordinator.run()
+                return record
+
+        record = _despite_outages(finish, storage, pool, watcher)
     key, path = export_preset(record)
     return describe(record) | {"preset": key, "preset_file": str(path)}
 
 
-def workers_that_fit(definition: Definition, findings: Sequence[Findings]) -> int:
-    """In the free memory, if all train the space's largest trial."""
-    baseline = definition.parsed_baseline()
-    largest = baseline.with_values(definition.space.corners(baseline)[1] | definition.pins)
-    transitions = (
-        max(baseline.kept_transitions, largest.kept_transitions) * definition.seeds_per_trial
-    )
-    experience = transitions * sum(found.transition_bytes for found in findings)
-    return max(1, machine.free_memory() // (WORKER_BYTES + experience))
+def _despite_outages(
+    finish: Callable[[], Record], storage: Storage, pool: Pool, watcher: Watcher
+) -> Record:
+    """There is no telling whether a lost write was kept, so the study resumes as after a crash."""
+    while True:
+        try:
+            return finish()
+        except Disconnected:
+            for ticket in pool.tickets:
+                pool.cancel(ticket)
+            watcher.say(f"The storage {storage} has gone away. Waiting for it to come back.")
+            if not storage.comes_back():
+                raise
 
 
 def _traits(envs: Sequence[str], findings: Sequence[Findings]) -> dict[str, str]:

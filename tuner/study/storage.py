@@ -4,8 +4,9 @@ import hashlib
 import os
 import sqlite3
 import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,15 +14,22 @@ from typing import Any
 import sqlalchemy
 from optuna.exceptions import StorageInternalError
 from optuna.storages import RDBStorage
-from sqlalchemy.exc import ArgumentError, SQLAlchemyError
+from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 
 from tuner.disk import check_writable, locked
 from tuner.errors import InputError
+from tuner.study import postgres
 
 BUSY_SECONDS = 60
+OUTAGE_SECONDS = 600
+"""For which a study waits for a server that has gone away."""
 OPTUNA_TABLES = {"studies", "trials", "version_info", "alembic_version"}
 MARK = int.from_bytes(b"tune")
 """Set before a file's first table is made, so that a half-made one is known to be ours."""
+
+
+class Disconnected(InputError):
+    """The storage's server went away while it was in use."""
 
 
 class Storage:
@@ -38,6 +46,13 @@ class Storage:
             raise InputError(
                 "The storage is neither a path nor a URL like postgresql://user@host/database."
             ) from None
+        if self.url.password and str(location).count("@") > 1 + str(self.url.username).count("@"):
+            # The rest of the password would be taken for the host, and shown.
+            raise InputError(
+                "In the storage's URL, write any @ but the one before the host as %40."
+            )
+        if self.url.drivername == "postgres":  # as PostgreSQL's own tools take it
+            self.url = self.url.set(drivername="postgresql")
         if self.url.get_backend_name() == "sqlite":
             if self.url.database in (None, "", ":memory:"):
                 raise InputError("The storage must be a file, such as studies.db.")
@@ -52,12 +67,16 @@ class Storage:
         if self.file:
             check_writable(self.file.parent)
 
-    def exclusively(self, name: str) -> AbstractContextManager[None]:
-        return self._lock(
-            name,
+    @contextmanager
+    def exclusively(self, name: str) -> Iterator[None]:
+        refusal = (
             f"The study {name} is already running. Watch it with `tuner status`, or start "
-            "another with --study NEW.",
+            "another with --study NEW."
         )
+        with ExitStack() as held:
+            with self._explained():
+                held.enter_context(self._lock(name, refusal))
+            yield
 
     @contextmanager
     def open(self, *, create: bool = False) -> Iterator[RDBStorage]:
@@ -65,42 +84,69 @@ class Storage:
             raise InputError(
                 f"There is no {self}. `tuner run` makes it, and --storage names another."
             )
-        try:
-            # Two processes that both set the tables up would collide.
-            with self._lock("") if create or self._is_writable() else nullcontext():
-                database = self._connect(create)
-        except (SQLAlchemyError, StorageInternalError, RuntimeError) as error:
-            raise InputError(f"Cannot use the storage {self}: {_reason(error)}.") from None
-        except ImportError as error:
-            raise InputError(f"The storage {self} needs a driver: install {error.name}.") from None
+        with self._explained(), ExitStack() as held:
+            if create or self._is_writable():
+                held.enter_context(self._lock(""))  # two that both set the tables up would collide
+            database = self._connect(create)
         try:
             yield database
         except (SQLAlchemyError, StorageInternalError) as error:
             advice = " What it holds is kept, and the same command resumes." if create else ""
-            raise InputError(f"The storage {self} failed: {_reason(error)}.{advice}") from None
+            kind = Disconnected if not self.file and _is_disconnection(error) else InputError
+            raise kind(f"The storage {self} failed: {_reason(error)}.{advice}") from None
         finally:
             # Closing the last connection folds SQLite's log into the file, so a copy is whole.
             database.engine.dispose()
+
+    def comes_back(self) -> bool:
+        """Wait until the server answers again, or for too long."""
+        deadline = time.monotonic() + OUTAGE_SECONDS
+        while time.monotonic() < deadline:
+            time.sleep(1)
+            with suppress(DBAPIError), self._engine(self._options()).connect():
+                return True
+        return False
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (SQLAlchemyError, StorageInternalError, RuntimeError) as error:
+            raise InputError(f"Cannot use the storage {self}: {_reason(error)}.") from None
+        except ImportError as error:
+            driver = '"psycopg[binary]"' if error.name == "psycopg" else error.name
+            raise InputError(f"The storage {self} needs a driver: install {driver}.") from None
 
     def _is_writable(self) -> bool:
         return not self.file or os.access(self.file.resolve().parent, os.W_OK)
 
     def _lock(self, name: str, refusal: str | None = None) -> AbstractContextManager[None]:
-        """A file's locks lie beside it, for all its users to see. A server's are per machine."""
+        """PostgreSQL keeps its own. A file's lie beside it. Other servers' are per machine."""
+        if self.url.get_backend_name() == "postgresql":
+            digest = hashlib.sha256(f"tuner:{name}".encode())
+            return postgres.locked(self._engine(self._options()), digest.digest(), refusal)
         folder, place = Path(tempfile.gettempdir()), repr((self.url.host, self.url.database))
         if self.file:
             folder, place = self.file.resolve().parent, self.file.resolve().name
-        digest = hashlib.sha256(repr((place, name)).encode()).hexdigest()
-        return locked(folder / f".tuner-{digest[:16]}.lock", refusal)
+        digest = hashlib.sha256(repr((place, name)).encode())
+        return locked(folder / f".tuner-{digest.hexdigest()[:16]}.lock", refusal)
+
+    def _options(self) -> dict[str, Any]:
+        if self.file:
+            return {"connect_args": {"timeout": BUSY_SECONDS}}
+        is_libpq = self.url.get_driver_name().startswith("psycopg")
+        return {"connect_args": postgres.CONNECT_ARGS if is_libpq else {}}
+
+    def _engine(self, options: dict[str, Any]) -> sqlalchemy.Engine:
+        return sqlalchemy.create_engine(self.url, poolclass=sqlalchemy.NullPool, **options)
 
     def _connect(self, create: bool) -> RDBStorage:
-        options: dict[str, Any] = {"connect_args": {"timeout": BUSY_SECONDS}} if self.file else {}
+        options = self._options()
         if self.file and not self._is_writable() and not Path(f"{self.url.database}-wal").exists():
             # SQLite would have to make its log even to read.
             uri = f"{self.file.resolve().as_uri()}?immutable=1"
             options = {"creator": partial(sqlite3.connect, uri, uri=True, check_same_thread=False)}
-        probe = sqlalchemy.create_engine(self.url, poolclass=sqlalchemy.NullPool, **options)
-        with probe.connect() as connection:
+        with self._engine(options).connect() as connection:
             tables = set(sqlalchemy.inspect(connection).get_table_names())
             if not tables >= OPTUNA_TABLES and not create:
                 raise InputError(f"{self} holds no studies.")
@@ -121,6 +167,13 @@ class Storage:
                 database.engine, "connect", lambda db, _: db.execute("PRAGMA synchronous=NORMAL")
             )
         return database
+
+
+def _is_disconnection(error: BaseException | None) -> bool:
+    """A connection broke, or none could be made."""
+    if isinstance(error, DBAPIError):
+        return error.connection_invalidated or error.statement is None
+    return error is not None and _is_disconnection(error.__cause__)
 
 
 def _reason(error: BaseException) -> str:

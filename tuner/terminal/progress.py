@@ -49,6 +49,9 @@ class StudyDisplay:
         self._screen, self._name = screen, name
         self._stage: str | None = None
 
+    def say(self, line: str) -> None:
+        self._screen.say(line)
+
     def show(self, snapshot: "Snapshot", news: str | None = None) -> None:
         count = f"{snapshot.done}/{snapshot.total}"
         outlook = [f"best {snapshot.best}"] if snapshot.best else []

@@ -1,8 +1,8 @@
 """The plain data that goes into a run and comes out of it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
 from tuner.networks.policy import Policy
 
@@ -12,6 +12,9 @@ LEARNER_VERSION = 1
 CURVE_POINTS = 10
 """A run is evaluated at this many equal fractions of its steps."""
 
+GPU_BYTES = 10**9
+"""What a worker takes of a GPU's memory, besides its experience."""
+
 
 @dataclass(frozen=True)
 class Job:
@@ -20,6 +23,7 @@ class Job:
     hyperparams: dict[str, Any]
     seed: int
     device: str = "cpu"
+    """As the user named it. Whatever runs the job makes the choice that `auto` leaves open."""
     threads: int = 1
     """Cores for the physics. They change the speed alone."""
     final: bool = True
@@ -30,13 +34,16 @@ class Job:
     """Gives Gymnasium's `EnvSpec`, where the id `env` is not enough to find it."""
 
 
-class Findings(NamedTuple):
-    """What checking a job shows."""
+@dataclass(frozen=True)
+class Findings:
+    """What checking a job shows. Machines whose findings are equal can share a study."""
 
-    device: str
     traits: dict[str, str]
     """Of the environment. Scores are comparable only while they stay the same."""
     transition_bytes: int
+    gpu_memories: list[int] = field(compare=False)
+    """The bytes of each GPU that the job may use."""
+    needs_gpu: bool = field(compare=False)
 
 
 @dataclass(frozen=True)
@@ -51,6 +58,7 @@ class Progress:
     """What the latest point of the curve took."""
     simulation_seconds: float = 0.0
     """The part of `training_seconds` that went into stepping the environments."""
+    device: str = "cpu"
 
 
 @dataclass(frozen=True)

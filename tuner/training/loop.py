@@ -8,7 +8,7 @@ from time import perf_counter
 
 import numpy as np
 import torch
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, flatdim
 from threadpoolctl import threadpool_limits
 
 from tuner.algorithms import LEARNERS
@@ -16,10 +16,10 @@ from tuner.config import model_for
 from tuner.envs import lean_mujoco, make_env
 from tuner.envs.vector import Pulsing
 from tuner.errors import Diverged
-from tuner.training import observations
+from tuner.training import devices, observations
 from tuner.training.evaluation import play, stock_returns
 from tuner.training.job import CURVE_POINTS, Job, Progress, Result
-from tuner.training.preflight import recipe_for
+from tuner.training.preflight import recipe_for, transition_bytes
 
 CURVE_EPISODES = 3
 REPORT_SECONDS = 0.2
@@ -65,15 +65,17 @@ class Run:
         self._job, self._recipe, self._pulse = job, recipe_for(job), pulse
         self._total_steps = hyperparams.runner_kwargs.total_steps
         count = hyperparams.env_kwargs.environment_count
-        env = make_env(self._recipe, count, threads=job.threads, physics=job.physics)
-        self._env = envs.enter_context(closing(Pulsing(env, pulse)))
         curve_env = make_env(self._recipe, CURVE_EPISODES)
         self._curve_env = envs.enter_context(closing(Pulsing(curve_env, pulse)))
+        row = transition_bytes(curve_env.observation_size, flatdim(curve_env.action_space))
+        self._device = device = devices.device_for(job, hyperparams, row)
+        self._wait = envs.enter_context(devices.using(device))
+        env = make_env(self._recipe, count, threads=job.threads, physics=job.physics, device=device)
+        self._env = envs.enter_context(closing(Pulsing(env, pulse)))
         curve_random = np.random.default_rng([job.seed, CURVE_EPISODES])
         self._curve_seeds = curve_random.integers(2**63, size=CURVE_POINTS).tolist()
         self._curve: list[float] = []
-        device = torch.device(job.device)
-        self._learner = LEARNERS[job.algo](hyperparams, self._env, job.seed, device)
+        self._learner = LEARNERS[job.algo](hyperparams, self._env, job.seed, torch.device(device))
         self._training_seconds, self._evaluation_seconds = 0.0, 0.0
         self._other_seconds = perf_counter() - started
 
@@ -85,6 +87,7 @@ class Run:
             self._training_seconds,
             self._evaluation_seconds,
             self._learner.collector.simulation_seconds,
+            self._device,
         )
 
     def train_to(self, point: int) -> None:
@@ -93,6 +96,7 @@ class Run:
         while len(curve) < point:
             before = perf_counter()
             learner.advance()
+            self._wait()
             self._training_seconds += perf_counter() - before
 
             # One long rollout can pass several evaluation points. They share its policy.

@@ -18,6 +18,7 @@ from typing import IO, Any, TypeAlias, cast
 
 import psutil
 
+from tuner.machine import SEAT
 from tuner.workers.events import Event, Started
 
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
@@ -38,7 +39,8 @@ class Order:
 
 
 class Handle:
-    def __init__(self, inbox: Inbox) -> None:
+    def __init__(self, inbox: Inbox, seat: int) -> None:
+        self.seat = seat
         self.order: Order | None = None
         self.orders_given = 0
         self.heard = 0.0
@@ -47,7 +49,7 @@ class Handle:
             [sys.executable, "-P", "-m", "tuner.workers.process"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | _ONE_THREAD | {"PYTHONPATH": search_path},
+            env=os.environ | _ONE_THREAD | {"PYTHONPATH": search_path, SEAT: str(seat)},
             start_new_session=True,  # Ctrl-C is for the pool's owner to handle
         )
         # Threads take both pipes, so that a process that has stopped reading blocks no one.

@@ -24,8 +24,10 @@ from tuner.workers.events import Event, Failed, Finished, Reported, Started
 
 LEAK_BYTES = 500 * 10**6
 PR_SET_PDEATHSIG = 1
-_NO_MEMORY = re.compile("out of memory|allocate memory", re.IGNORECASE)
-"""As torch, MuJoCo and the system say it."""
+_NO_MEMORY = re.compile(
+    "out of memory|allocate memory|ALLOC_FAILED|Failed to allocate", re.IGNORECASE
+)
+"""As torch, cuBLAS, MuJoCo, Warp and the system say it."""
 
 
 class Cancelled(BaseException):
@@ -43,15 +45,18 @@ class Worker:
 
     def serve(self) -> None:
         threading.Thread(target=self._listen, daemon=True).start()
-        own, settled = psutil.Process(), 0
+        own, sizes = psutil.Process(), list[int]()
         for done in itertools.count(1):
             with suppress(Cancelled):
                 self._send(self._run(*self._jobs.get()))
             gc.collect()  # environments are full of cycles
             if done <= 2:  # a check, then a run: what they leave is imports, which are for good
                 gc.freeze()
-                settled = own.memory_info().rss
-            elif own.memory_info().rss > settled + LEAK_BYTES:
+                sizes.clear()
+            sizes.append(own.memory_info().rss)
+            # One leap is no leak: it may have been the first job on a GPU.
+            leap = max((after - before for before, after in itertools.pairwise(sizes)), default=0)
+            if sizes[-1] - sizes[0] - max(leap, 0) > LEAK_BYTES:
                 os._exit(0)  # the pool gives the next job to a new process
 
     def _listen(self) -> None:

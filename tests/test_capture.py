@@ -1,5 +1,6 @@
 """Replayed updates against the same updates, simply called."""
 
+import random
 from typing import NamedTuple
 
 import pytest
@@ -8,6 +9,9 @@ from helpers import DEVICES, hyperparams
 
 from tuner.algorithms import LEARNERS
 from tuner.capture import Captured
+from tuner.capture.branches import in_lanes
+from tuner.capture.kernels import kernels_for
+from tuner.capture.recording import Recorder
 from tuner.envs import Recipe, make_env
 
 WIDE = {"actor_hidden_dims": [256, 256], "critic_hidden_dims": [256, 256]}
@@ -61,6 +65,34 @@ def test_a_replay_learns_what_the_plain_update_learns(algo, env_id, changes, dev
 
     (ours, rounds), (plain, _) = map(movement, [Captured(), lambda update, *args: update(*args)])
     assert (ours - plain).norm() < (0.1 if rounds else 0.002) * plain.norm()
+
+
+@pytest.mark.parametrize(("algo", "env_id", "changes"), [CASES[1], CASES[2], CASES[6]])
+def test_lanes_give_the_same_result_at_any_pace(algo, env_id, changes):
+    config = hyperparams(algo, environment_count=4, total_steps=1024, **changes)
+
+    def learned(lanes, pace):
+        def in_turns(update, *args):
+            with Recorder() as recorder:
+                update(*args)
+            turns, done = in_lanes(recorder.calls, lanes), set()
+            queues = [[i for i, t in enumerate(turns) if t.lane == lane] for lane in range(lanes)]
+            assert all(queues)
+            while ready := [q for q in queues if q and done >= set(turns[q[0]].after)]:
+                done.add(index := pace(ready).pop(0))
+                for kernel in kernels_for(recorder.calls[index]):
+                    kernel()
+            assert len(done) == len(turns)
+
+        learner = LEARNERS[algo](config, make_env(Recipe(env_id), 4), 0, torch.device("cpu"))
+        learner.captured = in_turns
+        learner.advance()
+        learner.advance()
+        return torch.cat([p.value.flatten() for p in learner.actor.parameters])
+
+    in_order = learned(1, min)
+    assert torch.equal(learned(4, max), in_order)
+    assert torch.equal(learned(4, random.Random(0).choice), in_order)
 
 
 class Pair(NamedTuple):

@@ -1,13 +1,14 @@
 """Who gets a GPU, on machines that are only described, and what a real one does with its share."""
 
+import numpy as np
 import pytest
 import torch
-from helpers import GPU, hyperparams, on_gpu
+from helpers import DEVICES, GPU, hyperparams, on_gpu
 from scripted import stored
 
 import tuner
 from tuner.algorithms import LEARNERS
-from tuner.envs import Recipe, make_env
+from tuner.envs import Recipe, Step, make_env
 from tuner.errors import InputError
 from tuner.study.defining import define
 from tuner.study.seating import default_workers
@@ -75,6 +76,43 @@ def test_the_number_of_workers(monkeypatch, gpus, needs_gpu, physics, workers):
     monkeypatch.setattr("tuner.machine.free_memory", lambda: 100 * GB)
     findings = Findings({}, 100, [size * GB for size in gpus], needs_gpu)
     assert default_workers(define(["Hopper-v4"], "ppo", physics=physics), [findings]) == workers
+
+
+class InTensors:
+    """An environment as physics on the device would present it."""
+
+    def __init__(self, env, device):
+        self.env, self.device = env, device
+
+    def __getattr__(self, name):
+        return getattr(self.env, name)
+
+    def reset(self, seed):
+        return torch.tensor(self.env.reset(seed), device=self.device)
+
+    def step(self, actions):
+        assert actions.device.type == self.device
+        step = self.env.step(actions.numpy(force=True))
+        return Step(*(torch.tensor(part, device=self.device) for part in step))
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("algo", ["ppo", "sac"])
+def test_learning_from_tensors_is_learning_from_arrays(algo, device):
+    sac = {"learning_starts": 64, "reward_floor": -3, "mixed_precision": False}
+    changes = sac if algo == "sac" else {"batch_count": 2}
+    config = hyperparams(algo, environment_count=4, num_steps_per_env=8, **changes)
+
+    def learned(wrap):
+        env = wrap(make_env(Recipe("Pendulum-v1", {"max_episode_steps": 5}), 4))
+        learner = LEARNERS[algo](config, env, 0, torch.device(device))
+        start = learner.policy().layers[0].weight
+        for _ in range(3):
+            learner.advance()
+        return learner.policy().layers[0].weight - start
+
+    ours, plain = learned(lambda env: InTensors(env, device)), learned(lambda env: env)
+    assert np.linalg.norm(ours - plain) < 0.01 * np.linalg.norm(plain)
 
 
 @on_gpu

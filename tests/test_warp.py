@@ -8,10 +8,9 @@ import mujoco
 import numpy as np
 import pytest
 import torch
-from helpers import DEVICES, hyperparams, needs_warp, on_gpu
+from helpers import DEVICES, needs_warp, on_gpu
 
 import tuner
-from tuner.algorithms import LEARNERS
 from tuner.envs import Recipe, lean_mujoco, make_env
 from tuner.study.defining import define
 
@@ -73,32 +72,12 @@ def test_an_overflow_is_an_error_even_if_the_episode_has_ended(monkeypatch, devi
 
 
 @needs_warp
-@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("algo", ["ppo", "sac"])
-def test_learning_from_tensors_is_learning_from_arrays(algo, device):
-    from test_env_contract import InNumPy
-
-    changes = {"learning_starts": 8, "reward_floor": 0} if algo == "sac" else {"batch_count": 2}
-    config = hyperparams(algo, environment_count=4, num_steps_per_env=2, **changes)
-
-    def learned(wrap):
-        recipe = Recipe("HalfCheetah-v4", {"max_episode_steps": 3})
-        env = wrap(make_env(recipe, 4, physics="warp", device=device))
-        learner = LEARNERS[algo](config, env, 0, torch.device(device))
-        start = learner.policy().layers[0].weight
-        for _ in range(3):
-            learner.advance()
-        return learner.policy().layers[0].weight - start
-
-    ours, plain = learned(lambda env: env), learned(InNumPy)
-    assert np.linalg.norm(ours - plain) < 0.1 * np.linalg.norm(plain)
-
-
-@needs_warp
-def test_scores_still_come_from_cpu_mujoco():
+def test_scores_still_come_from_cpu_mujoco(algo):
     values = {"environment_count": 16, "num_steps_per_env": 2}
     result = tuner.train(
         "HalfCheetah-v4",
+        algo=algo,
         steps=64,
         set=values,
         env_args={"max_episode_steps": 20},

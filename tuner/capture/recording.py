@@ -23,6 +23,9 @@ class Recorder(TorchFunctionMode):
 
     def __init__(self) -> None:
         self.calls: list[Call] = []
+        self.places: list[int] = []
+        """Of each call, among all that torch was asked, views and questions included."""
+        self._asked = 0
 
     def __torch_function__(
         self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
@@ -38,6 +41,9 @@ class Recorder(TorchFunctionMode):
                 raise RuntimeError(f"A captured function cannot use {name}: it would not replay.")
         elif buffer_of(results[0]) not in map(buffer_of, tensors_in([args, kwargs])):
             self.calls.append(Call(func, args, kwargs, results, allocates=True))
+        if len(self.calls) > len(self.places):
+            self.places.append(self._asked)
+        self._asked += 1
         return result
 
 

@@ -53,7 +53,11 @@ def preset_document(record: Record, trial: int | None = None) -> dict[str, Any]:
         "algo": definition.algo,
         "env": definition.env if len(definition.envs) == 1 else None,
         "hyperparams": record.trials[trial].hyperparams,
-        "provenance": provenance | {"search_seed": record.trials[trial].seeds[0]},
+        "provenance": provenance
+        | {
+            "search_seed": record.trials[trial].seeds[0],
+            "search_device": record.trials[trial].progress.device,
+        },
     }
 
 

@@ -26,7 +26,7 @@ class Scheduler:
     def __init__(self, address: str) -> None:
         if not re.fullmatch(r"((tcp|tls)://)?([\w.-]+|\[[0-9a-f:]+\]):[0-9]{1,5}", address):
             raise InputError("--cluster takes a Dask scheduler's address, like tcp://host:8786.")
-        self.address = address
+        self.address, self._was_cut_off = address, False
         self.inbox: SimpleQueue[Message] = SimpleQueue()
         self._topic, self._futures = f"tuner-{uuid4().hex}", dict[str, Future[None]]()
         try:
@@ -39,7 +39,7 @@ class Scheduler:
     def threads(self) -> dict[str, int]:
         """Of each worker, by its address."""
         try:
-            if self._client.status == "running":
+            if self._is_connected():
                 return dict(self._client.nthreads())
         except OSError:
             pass
@@ -49,7 +49,7 @@ class Scheduler:
         self, worker: str, seat: int, order: tuple[str, Any, float], expected: dict[str, str] | None
     ) -> str:
         """Returns the task's key. The worker refuses it unless its software is as `expected`."""
-        if self._client.status != "running":
+        if not self._is_connected():
             raise self._lost()
         key = f"tuner-{uuid4().hex}"
         arguments = expected, self._topic, seat, LINGER_SECONDS, pickle.dumps(order)
@@ -65,6 +65,9 @@ class Scheduler:
     def close(self) -> None:
         self._client.close()
 
+    def _is_connected(self) -> bool:
+        return self._client.status == "running" and not self._was_cut_off
+
     def _lost(self) -> InputError:
         return InputError(
             f"The Dask scheduler at {self.address} is gone. The same command resumes the study."
@@ -76,6 +79,8 @@ class Scheduler:
 
     def _note_end(self, future: Future[None]) -> None:
         key, failure = str(future.key), None
+        if key in self._futures and future.status == "cancelled":
+            self._was_cut_off = True  # Dask may connect again, but without tasks or subscription
         if key in self._futures and future.status == "error":
             error = future.exception()
             lacking = "It lacks this version of tuner: " if isinstance(error, ImportError) else ""

@@ -1,12 +1,15 @@
 """A study of thousands of short trials: what grows as it goes, and how soon it can be read."""
 
 import argparse
+import socket
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
 
 import psutil
 from harness import print_machine, print_table, python
@@ -35,6 +38,31 @@ def parts(trials: int, env: str, steps: int, folder: Path) -> Iterator[list[str]
         run.communicate()
 
 
+def dashboard(trials: int, folder: Path) -> Iterator[list[str]]:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+
+    def fetch(after: int) -> str:
+        started, url = time.perf_counter(), f"http://127.0.0.1:{port}/api/studies/1?after={after}"
+        build_opener(ProxyHandler({})).open(url).read()
+        return f"{time.perf_counter() - started:.1f} s"
+
+    command = [sys.executable, "-m", "tuner", "dashboard", f"--port={port}"]
+    with subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL) as server:
+        try:
+            first = None
+            while first is None and server.poll() is None:
+                time.sleep(0.1)
+                with suppress(OSError):
+                    first = fetch(0)
+            yield ["its first answer, asked for as it starts", first]
+            for name, after in [("a page's own refresh", trials), ("reloading the page", 0)]:
+                time.sleep(11)  # it reuses what it read for ten seconds
+                yield [name, fetch(after)]
+        finally:
+            server.kill()
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=5000)
@@ -53,6 +81,7 @@ if __name__ == "__main__":
                     command,
                     f"{python('-m', 'tuner', command, cores=None, folder=Path(name))[1]:.1f} s",
                 ]
-                for command in ("status", "export")
+                for command in ("status", "export", "report")
             ),
         )
+        print_table(["dashboard", "time"], dashboard(args.trials, Path(name)))

@@ -96,7 +96,9 @@ def dashboard():
     port = free_port()
 
     def fetch(path):
-        return json.load(build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{port}/api/{path}"))
+        return json.load(build_opener(ProxyHandler({})).open(f"{fetch.origin}/api/{path}"))
+
+    fetch.origin = f"http://127.0.0.1:{port}"
 
     def answers():
         with suppress(OSError):

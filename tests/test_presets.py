@@ -121,7 +121,7 @@ TEXT = json.dumps(document(learning_rate=0.0003), indent=2)
 )
 def test_a_file_as_people_save_it(content):
     Path("preset.json").write_bytes(content)
-    read = library.read_preset("ppo", Path("preset.json"))
+    read = library.given_preset("ppo", Path("preset.json"), "default")
     assert read.hyperparams == hyperparams(learning_rate=3e-4)
 
 
@@ -143,4 +143,4 @@ def test_a_file_as_people_save_it(content):
 def test_a_bad_file_is_named(content, message):
     Path("preset.json").write_text(content)
     with pytest.raises(InputError, match=f"preset.json.*{message}"):
-        library.read_preset("ppo", Path("preset.json"))
+        library.given_preset("ppo", Path("preset.json"), "default")

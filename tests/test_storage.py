@@ -125,8 +125,8 @@ def test_our_reading_of_the_tables_agrees_with_optunas():
     ours = scripted_study(lambda a, job: None if a.clip_ratio > 0.3 else a.gamma, 20).record.trials
     theirs = optuna.load_study(study_name="study", storage="sqlite:///studies.db").trials
     for trial, frozen in zip(ours, theirs, strict=True):
-        assert trial.state == frozen.user_attrs["outcome"]["state"]
-        assert trial.hyperparams == frozen.user_attrs["hyperparams"]
+        assert trial.state == frozen.system_attrs["outcome"]["state"]
+        assert trial.hyperparams == frozen.system_attrs["hyperparams"]
         assert list(trial.progress.curve) == [
             v for _, v in sorted(frozen.intermediate_values.items())
         ]

@@ -41,8 +41,8 @@ def test_the_reason_is_on_the_trial_and_the_study_goes_on(cli, monkeypatch):
     }
     trials = optuna.load_study(study_name="s", storage="sqlite:///studies.db").trials
     for trial, (state, reason) in zip(trials, FAULTS.values(), strict=False):
-        assert trial.user_attrs["outcome"]["state"] == state
-        assert reason in trial.user_attrs["outcome"]["reason"]
+        assert trial.user_attrs["reason"].startswith(f"{state}: ")
+        assert reason in trial.user_attrs["reason"]
 
 
 def test_networks_that_diverge_are_a_result(cli):

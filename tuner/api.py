@@ -3,8 +3,11 @@
 Imports wait until a function needs them: `tuner --help` and every worker load this module.
 """
 
+import sys
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
@@ -43,6 +46,7 @@ def tune(
     preset: str | PathLike[str] | Mapping[str, Any] | None = None,
     space: str | PathLike[str] | Mapping[str, Any] | None = None,
     from_study: str | None = None,
+    for_library: str | None = None,
     sampler: str | None = None,
     pruner: str | None = None,
     seeds_per_trial: int | None = None,
@@ -99,6 +103,8 @@ def tune(
         seeds_per_trial=whole(
             "seeds per trial", 1 if seeds_per_trial is None else seeds_per_trial, 1, 100
         ),
+        target=for_library,
+        say=partial(_note, progress),
         sampler=sampler,
         pruner=pruner,
     )
@@ -146,12 +152,14 @@ def train(
     wrappers: Sequence[str] | None = None,
     physics: str = "auto",
     out: str | PathLike[str] | None = None,
+    tensorboard: str | PathLike[str] | None = None,
     progress: bool = True,
 ) -> dict[str, Any]:
     """Train one preset, as `tuner train` does: a file's, a mapping, or else the environment's."""
     _check_not_shadowed()
     from tuner import library
     from tuner.machine import usable_cores
+    from tuner.terminal.board import tensorboard_log
     from tuner.terminal.progress import training_display
     from tuner.training import preflight, saved
     from tuner.training.job import Job
@@ -161,7 +169,10 @@ def train(
     if preset is None:
         start = library.preset_for(algo, env).hyperparams
     else:
-        start = library.given_preset(algo, arguments.file_or_data(preset)).hyperparams
+        given = library.given_preset(algo, arguments.file_or_data(preset), env)
+        start = given.hyperparams
+        for note in given.notes:
+            _note(progress, note)
     values, steps, gym_kwargs, wrappers = arguments.separate(set, steps, env_args, wrappers)
     values["wrappers"] = start.env_kwargs.wrappers if wrappers is None else wrappers
     values["gym_kwargs"] = start.env_kwargs.gym_kwargs | gym_kwargs
@@ -181,32 +192,28 @@ def train(
     )
     preflight.check(job)
 
-    from tuner.training.loop import run
+    with ExitStack() as stack:
+        steps = hyperparams.runner_kwargs.total_steps
+        hearers = [stack.enter_context(training_display(env, steps, enabled=progress))]
+        if tensorboard is not None:
+            hearers.append(stack.enter_context(tensorboard_log(Path(tensorboard), steps)))
+        from tuner.training.loop import run
 
-    with training_display(env, hyperparams.runner_kwargs.total_steps, enabled=progress) as report:
-        result = run(job, report)
+        result = run(job, lambda news: [hear(news) for hear in hearers])
     if result.policy is None:
         raise Diverged(f"Training diverged by step {result.progress.steps:,}: {result.diverged}.")
-    summary = {
-        "env": env,
-        "algo": algo,
-        "seed": seed,
-        "device": result.progress.device,
-        "steps": result.progress.steps,
-        "return": result.final_return,
-        "seconds": result.progress.seconds,
-        "training_seconds": result.progress.training_seconds,
-        "simulation_seconds": result.progress.simulation_seconds,
-        "curve": list(result.progress.curve),
-        "hyperparams": job.hyperparams,
-    }
     if out is not None:
-        saved.save(Path(out), result.policy, result.observation_layout, summary)
-    return summary
+        saved.save(Path(out), saved.files_for(job, result))
+    return saved.summary_of(job, result)
 
 
 def evaluate(
-    folder: str | PathLike[str], *, episodes: int = 10, env: EnvArgument | None = None
+    folder: str | PathLike[str],
+    *,
+    episodes: int = 10,
+    env: EnvArgument | None = None,
+    video: str | PathLike[str] | None = None,
+    force: bool = False,
 ) -> dict[str, Any]:
     """Play a saved policy in stock Gymnasium, as `tuner evaluate` does.
 
@@ -222,6 +229,10 @@ def evaluate(
     from tuner.training.evaluation import stock_returns
 
     episodes = whole("episodes", episodes, 1, 10**6)
+    if video is not None:
+        from tuner.training.video import check_destination, film
+
+        check_destination(Path(video), overwrite=force)
     policy, origin = saved.load(Path(folder))
     env, get_spec = Environment.of(origin.env if env is None else env)
     recipe = Recipe(env, origin.gym_kwargs, origin.wrappers, get_spec)
@@ -234,6 +245,8 @@ def evaluate(
                     *policy.sizes, env, *sizes
                 )
             )
+        if video is not None:
+            film(policy, recipe, origin.seed, Path(video))
         returns = stock_returns(policy.act, recipe, origin.seed, episodes)
     return {"env": env, "episodes": episodes, "return": fmean(returns), "returns": returns}
 
@@ -243,6 +256,11 @@ def load_policy(folder: str | PathLike[str]) -> "Policy":
     from tuner.training import saved
 
     return saved.load(Path(folder))[0]
+
+
+def _note(wanted: bool, note: str) -> None:
+    if wanted:
+        print(f"Note: {note}", file=sys.stderr)
 
 
 def _check_not_shadowed() -> None:

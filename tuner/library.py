@@ -2,69 +2,48 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from presets import files
-from tuner.config import Hyperparams, model_for
+from tuner.config import model_for
 from tuner.disk import check_writable, locked, write_whole, writing_to
 from tuner.errors import InputError
 from tuner.formats import to_json
-
-
-class Preset(NamedTuple):
-    hyperparams: Hyperparams
-    provenance: dict[str, Any]
+from tuner.formats.entries import as_input_error, entries_in, entry_of
+from tuner.formats.reading import read_one
+from tuner.formats.settings import Imported
 
 
 def documents(algo: str) -> dict[str, dict[str, Any]]:
-    with _as_input_error():
+    with as_input_error():
         return files.documents(algo)
 
 
-def preset_for(algo: str, env: str) -> Preset:
+def preset_for(algo: str, env: str) -> Imported:
     """The user's preset for the environment, else the shipped one, else the default."""
     model_for(algo)
     known = documents(algo)
-    return _parse(algo, known.get(env) or known["default"])
+    document = known.get(env) or known["default"]
+    path = Path(document["provenance"]["file"])
+    return read_one(path, [entry_of(document, path)], algo, env)
 
 
 def default_steps(algo: str) -> int:
     """The shipped default's, which no export can replace: a short try-out must not shorten it."""
-    default = read_preset(algo, files.path_of(files.SHIPPED, algo, "default"))
+    default = given_preset(algo, files.path_of(files.SHIPPED, algo, "default"), "default")
     return default.hyperparams.runner_kwargs.total_steps
 
 
-def given_preset(algo: str, preset: Path | dict[str, Any]) -> Preset:
-    """`--preset`: a file, or from Python what one holds."""
+def given_preset(algo: str, preset: Path | dict[str, Any], env: str) -> Imported:
+    """`--preset`: a file in any format that can be imported, or from Python what ours holds."""
+    model_for(algo)
     if isinstance(preset, Path):
-        return read_preset(algo, preset)
-    if "hyperparams" in preset:
-        with _as_input_error():
-            return _parse(algo, files.as_document(preset, Path("preset")))
-    return Preset(model_for(algo).parse(preset), {})
-
-
-def read_preset(algo: str, path: Path) -> Preset:
-    """A file that holds an exported preset, or only its three sections."""
-    with _as_input_error():
-        data = files.read_json(path)
-        if isinstance(data, dict) and "agent_kwargs" in data:
-            data = {"hyperparams": data}
-        return _parse(algo, files.as_document(data, path))
-
-
-def _parse(algo: str, document: dict[str, Any]) -> Preset:
-    model, provenance = model_for(algo), document["provenance"]
-    try:
-        if str(document.get("algo", algo)).lower() != algo:
-            raise InputError(f"This preset is for {document['algo']}, not {algo}.")
-        return Preset(model.parse(document["hyperparams"]), provenance)
-    except InputError as error:
-        raise InputError(f"{provenance['file']}: {error}") from None
+        return read_one(preset, entries_in(preset), algo, env)
+    document = preset if "hyperparams" in preset else {"hyperparams": preset}
+    return read_one(Path("preset"), [entry_of(document, Path("preset"))], algo, env)
 
 
 def export_folder() -> Path:
@@ -104,9 +83,18 @@ def add(document: dict[str, Any], key_for: Callable[[dict[str, Any]], str]) -> t
     return key, path
 
 
-@contextmanager
-def _as_input_error() -> Iterator[None]:
-    try:
-        yield
-    except files.PresetError as error:
-        raise InputError(str(error)) from None
+def add_imported(presets: list[tuple[str, Imported]], source: Path) -> list[Path]:
+    """Each under its environment's key."""
+    paths = []
+    for env, imported in presets:
+        document = {
+            "format_version": files.FORMAT_VERSION,
+            "algo": imported.algo,
+            "env": None if env == "default" else env,
+            "hyperparams": imported.hyperparams.model_dump(),
+            "provenance": {"tested": False}
+            | {key: value for key, value in imported.provenance.items() if key != "file"}
+            | {"imported_from": source.name, "notes": imported.notes},
+        }
+        paths.append(add(document, lambda known, env=env: env)[1])  # type: ignore[misc]
+    return paths

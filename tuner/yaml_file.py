@@ -1,5 +1,6 @@
-"""Reading a user's YAML file, as data alone and within limits."""
+"""Reading a user's YAML file, as data alone and within limits, and writing one."""
 
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,16 @@ def read_yaml(path: Path) -> Any:
         where = f", line {mark.line + 1}" if mark else ""
         raise InputError(f"Cannot read {path}{where}: {problem:.200}.") from None
     return data
+
+
+def to_yaml(data: Any) -> str:
+    """In YAML 1.1, as PyYAML reads it: it would take 1e-05 for text."""
+    yaml, text = YAML(typ="safe", pure=True), StringIO()
+    yaml.version, yaml.width, yaml.default_flow_style = (1, 1), 200, False
+    yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.representer.ignore_aliases = lambda data: True
+    yaml.dump(data, text)
+    return text.getvalue().removeprefix("%YAML 1.1\n---\n")
 
 
 def _check_extent(data: Any) -> None:

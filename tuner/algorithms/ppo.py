@@ -12,6 +12,7 @@ from tuner.algorithms.reward_scaling import RewardScaler
 from tuner.algorithms.rollout import Collector, Rollout, discounted_sums
 from tuner.capture import Captured
 from tuner.config import PPOHyperparams
+from tuner.config.ppo import MAX_ADAPTIVE_RATE, MIN_ADAPTIVE_RATE
 from tuner.envs import VectorEnv
 from tuner.networks.acting import Acting
 from tuner.networks.distributions import Categorical, Distribution, Gaussian
@@ -20,7 +21,6 @@ from tuner.networks.normalizer import Normalizer
 from tuner.networks.optimizer import Adam
 from tuner.networks.policy import ContinuousActions, DiscreteActions, Policy
 
-MIN_ADAPTIVE_RATE, MAX_ADAPTIVE_RATE = 1e-5, 1e-2
 KL_ROUNDING = 1e-7
 """A smaller KL is taken for zero: the policy has not moved, which says nothing about the rate."""
 

@@ -1,4 +1,4 @@
-"""The flags that several commands share, and how their text is read."""
+"""The flags that several commands share, and what is done with them."""
 
 import ast
 import json
@@ -46,7 +46,11 @@ Physics = Annotated[
 ]
 Preset = Annotated[
     Path | None,
-    Option(metavar="FILE", help="The preset to start from.", show_default="the environment's"),
+    Option(
+        metavar="FILE",
+        help="Ours, or a file that `import` reads.",
+        show_default="the environment's",
+    ),
 ]
 Storage = Annotated[str, Option(metavar="PATH|URL", help="A SQLite file or a SQLAlchemy URL.")]
 Study = Annotated[str | None, Option(metavar="NAME", help="The study's name.")]
@@ -80,3 +84,8 @@ def _value(text: str) -> Any:
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             return read(text)
     return text
+
+
+def show(document: Any, as_json: bool, text: str) -> None:
+    """Print a result, as `--json` asks."""
+    print(json.dumps(document, indent=2) if as_json else text)

@@ -134,6 +134,17 @@ class Hyperparams(Section):
         except ValidationError as error:
             raise InputError(cls._explain(error)) from None
 
+    @classmethod
+    def from_flat(cls, values: Mapping[str, Any]) -> Self:
+        preset: dict[str, dict[str, Any]] = {section: {} for section in cls.model_fields}
+        for name, section in cls._sections().items():
+            preset[section][name] = values[name]
+        return cls.parse(preset)
+
+    def idle_names(self) -> set[str]:
+        """Of the values that, with the others as they are, change no more than rounding."""
+        return {"mixed_precision"}
+
     def flat(self) -> dict[str, Any]:
         """Every value by its name, without the sections."""
         return {name: v for section in self.model_dump().values() for name, v in section.items()}

@@ -7,6 +7,8 @@ from pydantic import Field, model_validator
 from tuner.config.base import AgentKwargs, Hyperparams, weight_count
 from tuner.config.fields import AnyCase, Count, Fraction, NonNegative, Positive, Rate
 
+MIN_ADAPTIVE_RATE, MAX_ADAPTIVE_RATE = 1e-5, 1e-2
+
 
 class PPOAgentKwargs(AgentKwargs):
     actor_noise_std: Annotated[Positive, Field(le=50)]
@@ -53,6 +55,10 @@ class PPOHyperparams(Hyperparams):
                 "(environment_count × num_steps_per_env)"
             )
         return self
+
+    def idle_names(self) -> set[str]:
+        adapts = self.agent_kwargs.schedule == "adaptive"
+        return super().idle_names() | (set() if adapts else {"target_kl"})
 
     def learning_cost(self) -> float:
         agent = self.agent_kwargs

@@ -83,6 +83,10 @@ class SACHyperparams(Hyperparams):
         steps = count * math.ceil(self.runner_kwargs.total_steps / count)
         return min(self.agent_kwargs.buffer_size, steps)
 
+    def idle_names(self) -> set[str]:
+        tuning = {"alpha_lr", "initial_target_entropy", "target_entropy"}
+        return super().idle_names() | (set() if self.agent_kwargs.auto_alpha else tuning)
+
     def learning_cost(self) -> float:
         agent = self.agent_kwargs
         actor, critic = map(weight_count, (agent.actor_hidden_dims, agent.critic_hidden_dims))

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,11 +13,13 @@ from search_spaces.file import changed, folded, read_changes
 from tuner import library
 from tuner.config import Hyperparams
 from tuner.errors import InputError, one_of
+from tuner.formats import TARGETS
 from tuner.study.definition import Definition
 from tuner.study.pruning import PRUNERS
 from tuner.study.record import Record
 from tuner.study.sampler import SAMPLERS
 from tuner.study.selection import best_trials
+from tuner.study.targeting import check_pins, expressible
 from tuner.training.job import LEARNER_VERSION
 
 STARTS = 5
@@ -39,6 +41,8 @@ def define(
     space: Path | dict[str, Any] | None = None,
     source: Record | None = None,
     seeds_per_trial: int = 1,
+    target: str | None = None,
+    say: Callable[[str], None] = print,
     sampler: str | None = None,
     pruner: str | None = None,
 ) -> Definition:
@@ -51,7 +55,9 @@ def define(
         }
         ancestry = ""
     else:
-        start = library.given_preset(algo, preset)
+        start = library.given_preset(algo, preset, envs[0] if len(envs) == 1 else "default")
+        for note in start.notes:
+            say(note)
         fixed = {
             key: start.hyperparams.flat()[key] for key in ("total_steps", "gym_kwargs", "wrappers")
         }
@@ -77,6 +83,16 @@ def define(
     if both := pins.keys() & changes.keys():
         raise InputError(f"--set fixes {min(both)}, and --space searches it. Give one of them.")
 
+    searched = changed(searched, changes, baseline).pinned(pins, baseline, keep=changes)
+    starts = _starts(source, algo, baseline, pins | fixed) if source else []
+    if target is not None:
+        library_ = TARGETS[target := one_of("library", target, TARGETS)]
+        check_pins(library_, algo, [baseline], pins)
+        baseline = library_.nearest(algo, baseline)
+        searched = expressible(library_, algo, searched, baseline, changes)
+        corners = [baseline.with_values(corner | pins) for corner in searched.corners(baseline)]
+        check_pins(library_, algo, corners, pins)
+
     return Definition(
         id=uuid4().hex,
         envs=list(envs),
@@ -85,15 +101,16 @@ def define(
         steps_given=steps is not None,
         pins=pins,
         baseline=baseline.model_dump(),
-        starts=_starts(source, algo, baseline, pins | fixed) if source else [],
+        starts=starts,
         from_study=source.name if source else None,
         ancestry=ancestry + (source.definition.id if source else ""),
-        space=changed(searched, changes, baseline).pinned(pins, baseline, keep=changes),
+        space=searched,
         space_changes=changes,
         seeds_per_trial=seeds_per_trial,
         sampler=one_of("sampler", sampler or next(iter(SAMPLERS)), SAMPLERS),
         pruner=one_of("pruner", pruner or next(iter(PRUNERS)), PRUNERS),
         physics=physics,
+        target=target,
         versions={"learner": str(LEARNER_VERSION)} | {name: version(name) for name in LIBRARIES},
     )
 

@@ -38,6 +38,8 @@ class Definition(BaseModel):
     sampler: str
     pruner: str
     physics: str
+    target: str | None = None
+    """The library that must be able to express every trial."""
     versions: dict[str, str]
     traits: dict[str, str] = {}
     """Of the environments, as a worker found them."""
@@ -81,6 +83,10 @@ class Definition(BaseModel):
             [self.seed, *self.ancestry.encode()], spawn_key=(place, *key)
         )
         return [int(word) // 8 * len(STAGES) + place for word in sequence.generate_state(count)]
+
+    @staticmethod
+    def stage_of(seed: int) -> str:
+        return STAGES[seed % len(STAGES)]
 
     def is_like(self, other: "Definition") -> bool:
         return self == other.model_copy(update={"id": self.id})

@@ -9,6 +9,11 @@ IN_A_ROW = 10
 FIRST_ALIKE = 3
 
 
+def kind_of(failure: Failed) -> str:
+    """Its last line, without the numbers in which like failures differ."""
+    return re.sub(r"0x\w+|[-+.\d]+", "", failure.gist)
+
+
 class Failures:
     """Tasks count in the order of their starts. Failures end sooner, and would seem to bunch."""
 
@@ -25,7 +30,7 @@ class Failures:
     def note_failure(self, key: Hashable, failure: Failed) -> None:
         """Raises the failure's own error if the study should stop."""
         kinds, place = self._kinds, self._places[key]
-        kinds[place] = re.sub(r"0x\w+|[-+.\d]+", "", failure.gist)
+        kinds[place] = kind_of(failure)
         if self._is_new and all(kinds.get(p) == kinds[place] for p in range(FIRST_ALIKE)):
             raise failure.as_error(f"The first {FIRST_ALIKE} runs all failed alike.\n")
         for first in range(place - IN_A_ROW + 1, place + 1):

@@ -7,6 +7,7 @@ import numpy as np
 from search_spaces.space import gives
 from tuner.config import Hyperparams
 from tuner.errors import InputError
+from tuner.formats import TARGETS
 from tuner.study.costs import Costs
 from tuner.study.record import Record
 from tuner.study.results import Trial
@@ -50,6 +51,8 @@ class Proposals:
         return drawn
 
     def _add(self, hyperparams: Hyperparams, *, is_baseline: bool = False) -> Trial:
+        if target := self._definition.target:
+            hyperparams = TARGETS[target].nearest(self._definition.algo, hyperparams)
         space, number = self._space, len(self._record.trials)
         point = space.nearest(hyperparams)
         trial = Trial(number, hyperparams.model_dump(), self._seeds(), point, is_baseline)

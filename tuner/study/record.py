@@ -19,6 +19,7 @@ from search_spaces.dimensions import Dimension, Log, Options
 from tuner.errors import InputError, did_you_mean, unknown_version
 from tuner.study.definition import FORMAT_VERSION, Definition
 from tuner.study.results import FINISHED, Round, Run, Scale, State, Trial
+from tuner.study.shelf import Shelf
 from tuner.study.tables import StoredTrial, read_trials
 from tuner.training.job import CURVE_POINTS, Progress
 
@@ -46,6 +47,7 @@ class Record:
             if (version := stored[DEFINITION]["format_version"]) != FORMAT_VERSION:
                 raise unknown_version(f"The study {name}", version, FORMAT_VERSION)
             self.definition = Definition.model_validate(stored[DEFINITION])
+            self.shelf = Shelf(database.engine, self.definition.id)
             self.trials = [_read_trial(trial) for trial in trials]
             self.scale_by_env = {env: Scale(*s) for env, s in stored.get(SCALES, {}).items()}
             self.rounds = TypeAdapter(list[Round]).validate_python(stored.get(ROUNDS, []))
@@ -130,9 +132,8 @@ class Record:
                 "seed": trial.seeds[0],
                 **({"seeds": trial.seeds} if len(trial.seeds) > 1 else {}),
                 "baseline": trial.is_baseline,
-                "hyperparams": trial.hyperparams,
             },
-            system_attrs={POINT: trial.point},
+            system_attrs={POINT: trial.point, "hyperparams": trial.hyperparams},
         )
         self._trial_ids.append(self._database.create_new_trial(self._id, template))
         self.trials.append(trial)
@@ -152,7 +153,11 @@ class Record:
         else:
             cost = {name: value for name, value in asdict(progress).items() if name != "curve"}
             outcome = {"state": state, "reason": reason, "cost": cost}
-            self._database.set_trial_user_attr(trial_id, "outcome", outcome)
+            self._database.set_trial_user_attr(trial_id, "seconds", round(progress.seconds, 2))
+            if reason:
+                self._database.set_trial_user_attr(trial_id, "reason", f"{state}: {reason}")
+            self._database.set_trial_system_attr(trial_id, "outcome", outcome)
+            trial.reason = reason
         self._write_state(trial, state)
 
     def suspend_running_trials(self) -> None:
@@ -192,9 +197,8 @@ def _read_trial(stored: StoredTrial) -> Trial:
     curve = tuple(value for _, value in sorted(stored.intermediate_values.items()))
     progress = Progress(curve=curve, **outcome.get("cost", {}))
     seeds = attrs.get("seeds", [attrs["seed"]])
-    return Trial(
-        stored.number, attrs["hyperparams"], seeds, attrs[POINT], attrs["baseline"], state, progress
-    )
+    start = stored.number, attrs["hyperparams"], seeds, attrs[POINT], attrs["baseline"]
+    return Trial(*start, state, progress, outcome.get("reason"), stored.span)
 
 
 def _label(value: Any) -> Any:

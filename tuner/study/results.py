@@ -34,6 +34,10 @@ class Trial:
     state: State = "waiting"
     progress: Progress = field(default_factory=Progress)
     """Of all its runs together."""
+    reason: str | None = None
+    """Why it did not complete."""
+    span: tuple[float, float] | None = None
+    """When it began and ended, in seconds since 1970, if it was read from the storage so."""
 
     @property
     def name(self) -> str:

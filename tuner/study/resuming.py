@@ -19,6 +19,7 @@ def check_same_study(
         "--wrapper": "wrappers",
         "--physics": "physics",
         "--set": "pins",
+        "--for": "target",
     }
     if stored.steps_given or wanted.steps_given:
         fields["--steps"] = "steps"

@@ -6,6 +6,7 @@ from itertools import product
 from typing import TypeAlias
 
 from tuner.errors import InputError
+from tuner.study import policies
 from tuner.study.budget import Budget, rerun_seconds
 from tuner.study.dispatch import Snapshot, jobs_for
 from tuner.study.record import Record
@@ -62,6 +63,8 @@ class Rerun:
             return self.on_divergence(reason)
         returns = [result.final_return or 0.0 for result in results]
         value = score(returns, self._record.scales)
+        if self._record.definition.stage_of(self._key[1]) == "test":
+            policies.offer(self._record, self._key[0], self.jobs, results)
         self._record.add_run(Run(*self._key, value, self._progress, list(returns)))
         return f"{self.name}: {self._record.shown(value)}"
 

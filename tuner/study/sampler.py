@@ -1,7 +1,8 @@
 """Choosing the next point to try, with Optuna's samplers."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeAlias
 
 import numpy as np
@@ -37,7 +38,7 @@ class Sampler:
 
     def __init__(self, space: Space, priors: Sequence[Point], trials: Sequence[Trial]) -> None:
         """`priors` are the starting presets. `trials` is the study's own list, which grows."""
-        self._distributions = {name: _distribution(d) for name, d in space.dimensions.items()}
+        self._distributions = {name: distribution_for(d) for name, d in space.dimensions.items()}
         self._priors, self._trials = priors, trials
         self._recall()
 
@@ -126,10 +127,20 @@ SAMPLERS: dict[str, type[Sampler]] = {"prior": Prior, "tpe": TPE, "random": Samp
 """The first is the default."""
 
 
-def _distribution(dimension: Dimension) -> BaseDistribution:
+def distribution_for(dimension: Dimension) -> BaseDistribution:
     if isinstance(dimension, Choice):
         return CategoricalDistribution([dimension.locate(option) for option in dimension.options])
     return FloatDistribution(0.0, 1.0)
+
+
+@contextmanager
+def quiet_optuna() -> Iterator[None]:
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    try:
+        yield
+    finally:
+        optuna.logging.set_verbosity(verbosity)
 
 
 def _seed(random: Generator) -> int:

@@ -1,19 +1,17 @@
 """One `tuner run`: checking that it can work, taking the study, and running it to its export."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
-import optuna
-
 from tuner import library
-from tuner.study import resuming
+from tuner.study import dashboard, resuming
 from tuner.study.budget import Budget
 from tuner.study.coordinator import Coordinator
 from tuner.study.definition import Definition
 from tuner.study.dispatch import Watcher
 from tuner.study.export import export_preset
 from tuner.study.record import Record
+from tuner.study.sampler import quiet_optuna
 from tuner.study.seating import default_workers
 from tuner.study.status import describe
 from tuner.study.storage import Disconnected, Storage
@@ -40,7 +38,7 @@ def run_study(
     """
     library.export_folder()
     storage.check_writable()
-    with open_pool(cluster, budget.workers, watcher.say) as pool, _quiet_optuna():
+    with open_pool(cluster, budget.workers, watcher.say) as pool, quiet_optuna():
         findings: list[Findings] = pool.survey(PREFLIGHT, list(templates), budget.seconds_left)
         wanted = wanted.model_copy(update={"traits": _traits(wanted.envs, findings)})
 
@@ -55,6 +53,7 @@ def run_study(
                 if not coordinator.is_finished():
                     resuming.check_same_software(name, record.definition, wanted)
                     coordinator.run()
+                dashboard.publish(database, record)
                 return record
 
         record = _despite_outages(finish, storage, pool, watcher)
@@ -83,13 +82,3 @@ def _traits(envs: Sequence[str], findings: Sequence[Findings]) -> dict[str, str]
         for env, found in zip(envs, findings, strict=True)
         for part, value in found.traits.items()
     }
-
-
-@contextmanager
-def _quiet_optuna() -> Iterator[None]:
-    verbosity = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    try:
-        yield
-    finally:
-        optuna.logging.set_verbosity(verbosity)

@@ -19,6 +19,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 from tuner.disk import check_writable, locked
 from tuner.errors import InputError
 from tuner.study import postgres
+from tuner.study.shelf import FILES
 
 BUSY_SECONDS = 60
 OUTAGE_SECONDS = 600
@@ -160,6 +161,8 @@ class Storage:
                 connection.exec_driver_sql("PRAGMA journal_mode=WAL")
 
         database = RDBStorage(self.url.render_as_string(hide_password=False), options)
+        if create:
+            FILES.create(database.engine, checkfirst=True)
         if self.file:
             # With a write-ahead log this is still safe from any crash, and saves a flush per write.
             database.engine.dispose()

@@ -5,13 +5,15 @@ Optuna's own way builds an object for every parameter, and takes ten times as lo
 
 import json
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 from optuna.storages import RDBStorage
 from optuna.trial import TrialState
-from sqlalchemy import Select, column, select, table
+from sqlalchemy import DateTime, Select, column, select, table
 
-_TRIALS = table("trials", *map(column, ("trial_id", "number", "study_id", "state")))
+_TIMES = [column(f"datetime_{moment}", DateTime) for moment in ("start", "complete")]
+_TRIALS = table("trials", *map(column, ("trial_id", "number", "study_id", "state")), *_TIMES)
 
 
 @dataclass
@@ -19,6 +21,7 @@ class StoredTrial:
     id: int
     number: int
     state: TrialState
+    span: tuple[float, float] | None
     attrs: dict[str, Any] = field(default_factory=dict)
     """The user's and the system's."""
     intermediate_values: dict[int, float] = field(default_factory=dict)
@@ -35,7 +38,8 @@ def read_trials(database: RDBStorage, study_id: int) -> list[StoredTrial]:
     with database.engine.connect() as connection:
         rows = connection.execute(select(_TRIALS).where(ours).order_by(_TRIALS.c.number))
         trials = {
-            id_: StoredTrial(id_, number, TrialState[state]) for id_, number, _, state in rows
+            id_: StoredTrial(id_, number, TrialState[state], _span(start, end))
+            for id_, number, _, state, start, end in rows
         }
         for name in ("trial_user_attributes", "trial_system_attributes"):
             for id_, key, text in connection.execute(rows_of(name, "key", "value_json")):
@@ -46,3 +50,7 @@ def read_trials(database: RDBStorage, study_id: int) -> list[StoredTrial]:
             if id_ in trials:
                 trials[id_].intermediate_values[step] = value
     return list(trials.values())
+
+
+def _span(start: datetime | None, end: datetime | None) -> tuple[float, float] | None:
+    return (start.timestamp(), end.timestamp()) if start and end else None

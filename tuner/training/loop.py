@@ -25,12 +25,12 @@ CURVE_EPISODES = 3
 REPORT_SECONDS = 0.2
 
 
-def run(job: Job, report: Callable[[Progress], None] = lambda progress: None) -> Result:
+def run(job: Job, report: Callable[[Progress], object] = lambda progress: None) -> Result:
     """Train as `job` says. `report` hears of every evaluation, and may raise to stop the run."""
     return run_together([job], lambda parts: report(parts[0]))[0]
 
 
-def run_together(jobs: list[Job], report: Callable[[list[Progress]], None]) -> list[Result]:
+def run_together(jobs: list[Job], report: Callable[[list[Progress]], object]) -> list[Result]:
     """The jobs take turns, so that their curves grow together. If one diverges, all end.
 
     Each gives the very result that it would give alone.

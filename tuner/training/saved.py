@@ -23,9 +23,10 @@ from tuner.networks.policy import (
     Standardizer,
 )
 from tuner.training import observations
+from tuner.training.job import Job, Result
 
 FORMAT_VERSION = 1
-ARRAYS, DESCRIPTION = "policy.safetensors", "policy.json"
+FILES = ARRAYS, DESCRIPTION = "policy.safetensors", "policy.json"
 
 
 class Origin(NamedTuple):
@@ -43,8 +44,26 @@ def check_destination(folder: Path) -> None:
         raise InputError(f"{folder} already holds a policy. Remove it or choose another folder.")
 
 
-def save(folder: Path, policy: Policy, layout: dict[str, Any] | None, run: dict[str, Any]) -> None:
-    """`layout` is the observations', and `run` is what `tuner.train` returns."""
+def summary_of(job: Job, result: Result) -> dict[str, Any]:
+    """What `tuner.train` returns, and a policy's description repeats."""
+    return {
+        "env": job.env,
+        "algo": job.algo,
+        "seed": job.seed,
+        "device": result.progress.device,
+        "steps": result.progress.steps,
+        "return": result.final_return,
+        "seconds": result.progress.seconds,
+        "training_seconds": result.progress.training_seconds,
+        "simulation_seconds": result.progress.simulation_seconds,
+        "curve": list(result.progress.curve),
+        "hyperparams": job.hyperparams,
+    }
+
+
+def files_for(job: Job, result: Result) -> dict[str, bytes]:
+    policy = result.policy
+    assert policy is not None
     arrays = {f"actions.{name}": array for name, array in policy.to_actions._asdict().items()}
     if policy.standardizer:
         arrays["normalizer.mean"], arrays["normalizer.scale"] = policy.standardizer
@@ -54,14 +73,18 @@ def save(folder: Path, policy: Policy, layout: dict[str, Any] | None, run: dict[
     description = {
         "format_version": FORMAT_VERSION,
         "activations": activations,
-        "observations": layout,
-        **run,
+        "observations": result.observation_layout,
+        **summary_of(job, result),
     }
     arrays = {name: np.array(array, order="C") for name, array in arrays.items()}
-    # The description goes last, so a folder that has one is whole.
+    text = json.dumps(description, indent=2)
+    return {ARRAYS: safetensors.numpy.save(arrays), DESCRIPTION: text.encode()}
+
+
+def save(folder: Path, files: dict[str, bytes]) -> None:
     with writing_to(folder):
-        write_whole(folder / ARRAYS, safetensors.numpy.save(arrays))
-        write_whole(folder / DESCRIPTION, json.dumps(description, indent=2).encode())
+        for name in FILES:  # the description goes last, so a folder that has one is whole
+            write_whole(folder / name, files[name])
 
 
 def load(folder: Path) -> tuple[Policy, Origin]:

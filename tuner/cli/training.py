@@ -1,28 +1,16 @@
-"""The commands. Each imports what it needs when it runs, so that `--help` answers at once."""
+"""The commands that train or play."""
 
-import json
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
 from tuner import api
 from tuner.cli import flags
-from tuner.errors import InputError, one_of
-
-app = Typer(
-    help="Hyperparameter search for reinforcement learning, proven on unseen seeds.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,  # they print local variables, a storage's password among them
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
 
 
-@app.command()
 def run(
     env: Annotated[
         list[str],
@@ -56,6 +44,10 @@ def run(
     ] = None,
     from_study: Annotated[
         str | None, Option(metavar="NAME", help="Try this study's best trials first.")
+    ] = None,
+    for_library: Annotated[
+        str | None,
+        Option("--for", metavar="sb3", help="Search only what Stable-Baselines3 can express."),
     ] = None,
     sampler: Annotated[
         str | None,
@@ -95,6 +87,7 @@ def run(
             preset=preset,
             space=space,
             from_study=from_study,
+            for_library=for_library,
             sampler=sampler,
             pruner=pruner,
             seeds_per_trial=seeds_per_trial,
@@ -116,10 +109,9 @@ def run(
             "it anyway."
         )
     parts.append(summary.exported(result["algo"], result["preset"], result["preset_file"]))
-    _print(result, as_json, "\n\n".join(parts))
+    flags.show(result, as_json, "\n\n".join(parts))
 
 
-@app.command()
 def train(
     env: flags.Env,
     algo: flags.Algo = "ppo",
@@ -132,6 +124,9 @@ def train(
     wrapper: flags.Wrapper = None,
     physics: flags.Physics = "auto",
     out: Annotated[Path | None, Option(metavar="DIR", help="Save the policy here.")] = None,
+    tensorboard: Annotated[
+        Path | None, Option(metavar="DIR", help="Write TensorBoard logs here.")
+    ] = None,
     as_json: flags.Json = False,
 ) -> None:
     """Train one preset."""
@@ -148,97 +143,23 @@ def train(
             wrappers=wrapper or None,
             physics=physics,
             out=out,
+            tensorboard=tensorboard,
         )
     text = "{env}: return {return:,.1f} after {steps:,} steps, in {seconds:.1f} s".format(**result)
-    _print(result, as_json, f"{text}\nSaved in {out}" if out else text)
+    flags.show(result, as_json, f"{text}\nSaved in {out}" if out else text)
 
 
-@app.command()
 def evaluate(
     folder: Annotated[Path, Argument(metavar="DIR", help="A folder from `tuner train --out`.")],
     episodes: Annotated[int, Option(metavar="N", help="Episodes to play.")] = 10,
+    video: Annotated[
+        Path | None, Option(metavar="FILE", help="Film an episode, such as into out.mp4.")
+    ] = None,
+    force: Annotated[bool, Option("--force", help="Overwrite the video.")] = False,
     as_json: flags.Json = False,
 ) -> None:
     """Play a saved policy in stock Gymnasium."""
     with redirect_stdout(sys.stderr):
-        result = api.evaluate(folder, episodes=episodes)
-    _print(result, as_json, "{env}: return {return:,.1f} over {episodes} episodes".format(**result))
-
-
-@app.command()
-def status(
-    study: flags.Study = None,
-    storage: flags.Storage = api.DEFAULT_STORAGE,
-    as_json: flags.Json = False,
-) -> None:
-    """List the studies in a storage, or show one."""
-    from tuner.study.record import Record
-    from tuner.study.status import describe
-    from tuner.study.storage import Storage
-    from tuner.terminal import summary
-
-    with Storage(storage).open() as database:
-        if study is None:
-            statuses = [describe(Record(database, name)) for name in Record.names(database)]
-            _print(statuses, as_json, summary.studies(statuses))
-        else:
-            result = describe(Record.find(database, study))
-            _print(result, as_json, summary.study(result))
-
-
-@app.command()
-def export(
-    study: flags.Study = None,
-    storage: flags.Storage = api.DEFAULT_STORAGE,
-    trial: Annotated[
-        int | None, Option(metavar="N", help="This trial, untested.", show_default="the winner")
-    ] = None,
-    format_: Annotated[
-        str, Option("--format", metavar="presets|json|python", help="Where it goes, or as what.")
-    ] = "presets",
-    out: Annotated[
-        Path | None, Option(metavar="FILE", help="For json and python.", show_default="stdout")
-    ] = None,
-    force: Annotated[
-        bool, Option("--force", help="Take the environment's key, or overwrite --out.")
-    ] = False,
-) -> None:
-    """Export a study's winner, or one trial."""
-    from tuner.disk import write_result
-    from tuner.formats import WRITERS
-    from tuner.study.export import export_preset, preset_document
-    from tuner.study.record import Record
-    from tuner.study.storage import Storage
-    from tuner.terminal import summary
-
-    format_ = one_of("format", format_, ["presets", *WRITERS])
-    if format_ == "presets" and out:
-        raise InputError("--out needs --format json or --format python.")
-    with Storage(storage).open() as database:
-        record = Record.find(database, study)
-    if format_ == "presets":
-        key, path = export_preset(record, trial, force=force)
-        print(summary.exported(record.definition.algo, key, str(path)))
-    elif out:
-        write_result(out, WRITERS[format_](preset_document(record, trial)), overwrite=force)
-    else:
-        print(WRITERS[format_](preset_document(record, trial)), end="")
-
-
-@app.command()
-def dashboard(
-    storage: flags.Storage = api.DEFAULT_STORAGE,
-    host: Annotated[
-        str, Option(metavar="ADDRESS", help="Anyone who can reach it can delete studies.")
-    ] = "127.0.0.1",
-    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="The port.")] = 8080,
-) -> None:
-    """Watch the studies in optuna-dashboard."""
-    from tuner.study.dashboard import serve
-    from tuner.study.storage import Storage
-
-    serve(Storage(storage), host, port)
-
-
-def _print(document: Any, as_json: bool, text: str) -> None:
-    print(json.dumps(document, indent=2) if as_json else text)
+        result = api.evaluate(folder, episodes=episodes, video=video, force=force)
+    text = "{env}: return {return:,.1f} over {episodes} episodes".format(**result)
+    flags.show(result, as_json, f"{text}\nFilmed in {video}" if video else text)

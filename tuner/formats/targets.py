@@ -1,0 +1,53 @@
+"""Exporting to another library. What it cannot express is found by importing the export again."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+from tuner.config import Hyperparams, model_for
+from tuner.errors import InputError
+from tuner.formats.settings import Imported, shown
+
+_REMARKS = {"action_scaling": " That changes nothing where the actions' bounds are -1 and 1."}
+
+
+class Exported(NamedTuple):
+    text: str
+    notes: list[str]
+
+    @classmethod
+    def with_comments(cls, text: str, notes: list[str]) -> Self:
+        comments = "".join(f"# {line}\n" for note in notes for line in note.splitlines())
+        return cls(comments + text, notes)
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    write: Callable[[str, Hyperparams], dict[str, Any]]
+    read: Callable[[str, dict[str, Any]], Imported]
+    differences: Mapping[str, str]
+    """For each algorithm that it has, how it differs whatever the settings."""
+
+    def nearest(self, algo: str, hyperparams: Hyperparams) -> Hyperparams:
+        """What the library does when given the export."""
+        if algo not in self.differences:
+            raise InputError(f"{self.name} has no {algo.upper()}.")
+        theirs = self.read(algo, self.write(algo, hyperparams)).hyperparams
+        ours = hyperparams.flat()
+        idle = hyperparams.idle_names() & theirs.idle_names()
+        return theirs.with_values({name: ours[name] for name in idle})
+
+    def export(self, document: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+        """The library's settings, and notes on all that they do not carry."""
+        algo = document["algo"]
+        hyperparams = model_for(algo).parse(document["hyperparams"])
+        ours, theirs = hyperparams.flat(), self.nearest(algo, hyperparams).flat()
+        notes = [
+            f"{self.name} cannot express {name} = {shown(value)}, and gets "
+            f"{shown(theirs[name])}.{_REMARKS.get(name, '')}"
+            for name, value in ours.items()
+            if value != theirs[name]
+        ]
+        notes.append(f"{self.name} always differs a little. {self.differences[algo]}")
+        return self.write(algo, hyperparams), notes

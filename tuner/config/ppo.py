@@ -63,6 +63,6 @@ class PPOHyperparams(Hyperparams):
 
     def gpu_cost(self) -> float:
         agent = self.agent_kwargs
-        per_update = 100 + 30 * (len(agent.actor_hidden_dims) + len(agent.critic_hidden_dims))
-        cycle = 2000 + agent.epoch_count * agent.batch_count * per_update
+        per_update = 50 + 17 * (len(agent.actor_hidden_dims) + len(agent.critic_hidden_dims))
+        cycle = 3000 + agent.epoch_count * agent.batch_count * per_update
         return cycle / self.rollout_size + self.learning_cost() / 100

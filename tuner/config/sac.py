@@ -95,6 +95,6 @@ class SACHyperparams(Hyperparams):
     def gpu_cost(self) -> float:
         agent = self.agent_kwargs
         layers = len(agent.actor_hidden_dims) + len(agent.critic_hidden_dims)
-        per_update = (100 + 30 * layers) * (1 + 1 / agent.actor_delay)
-        cycle = 300 + agent.batch_count * per_update
+        per_update = (45 + 17 * layers) * (1 + 1 / agent.actor_delay)
+        cycle = 400 + agent.batch_count * per_update
         return cycle / self.rollout_size + self.learning_cost() / 100

@@ -9,6 +9,9 @@ from torch import Tensor
 
 from tuner.errors import Diverged
 
+CUDA_PIECES = 32
+"""About as many tensors as one launch of the kernel takes."""
+
 
 class Parameter:
     """A learned tensor, and the place where a backward pass writes its gradient."""
@@ -68,22 +71,26 @@ class Adam:
         self._epsilon = epsilon
         self._max_norm = None if max_norm is None else torch.full((), max_norm, device=device)
         self._steps = torch.zeros((), device=device)
-        self._mean = torch.zeros_like(self.whole.value)
-        self._square = torch.zeros_like(self._mean)
+        mean, square = torch.zeros_like(self.whole.value), torch.zeros_like(self.whole.value)
+        # CUDA's kernel gives each 65,536 values of a tensor to one block, which takes 70 µs.
+        size = 4 * math.ceil(len(mean) / 4 / (CUDA_PIECES if mean.is_cuda else 1))
+        tensors = self.whole.value, self.whole.grad, mean, square
+        self._pieces = [list(tensor.split(size)) for tensor in tensors]
 
     def step(self) -> None:
         excess = None
         if self._max_norm is not None:
             excess = self.whole.grad.dot(self.whole.grad).sqrt_().div_(self._max_norm).clamp_(min=1)
+        values, grads, means, squares = self._pieces
         # The kernel behind `torch.optim.Adam(fused=True)`. That class takes longer than the
         # kernel does, and importing the compiler it uses adds seconds to start-up.
         torch._fused_adam_(
-            [self.whole.value],
-            [self.whole.grad],
-            [self._mean],
-            [self._square],
+            values,
+            grads,
+            means,
+            squares,
             [],
-            [self._steps.add_(1)],
+            [self._steps.add_(1)] * len(values),
             lr=self.rate,
             beta1=0.9,
             beta2=0.999,

@@ -17,17 +17,17 @@ from tuner.training.job import GPU_BYTES, Job
 START_SECONDS = 3.0
 """What setting CUDA up takes."""
 MARGIN = 1.5
-"""The GPU's time is taken for this much more than estimated."""
+"""A GPU must gain even if it takes this much longer than estimated."""
 
 
 def device_for(job: Job, hyperparams: Hyperparams, transition_bytes: int) -> str:
-    """ "cpu" or "cuda:N"."""
+    """Either cpu or cuda:N."""
     if not (gpus := gpus_for(job, hyperparams)):
         return "cpu"
     neighbours, place = divmod(machine.seat() or 0, len(gpus))
     name, memory = list(gpus.items())[place]
     if is_optional(job):
-        cost = MARGIN * hyperparams.gpu_cost()
+        cost = hyperparams.gpu_cost()
         needed = GPU_BYTES + transition_bytes * hyperparams.kept_transitions
         if neighbours * cost > PHYSICS_COST + cost or (neighbours + 1) * needed > memory:
             return "cpu"

@@ -27,7 +27,9 @@ def train_in_sb3(module: str, seed: int) -> float:
     env = make_vec_env(export.env_id, export.n_envs, env_kwargs=export.env_kwargs)
     if export.normalize:
         env = VecNormalize(env, **export.normalize)
-    model = getattr(sb3, export.algo.upper())(env=env, seed=seed, device="cpu", **export.model_kwargs)
+    model = getattr(sb3, export.algo.upper())(
+        env=env, seed=seed, device="cpu", **export.model_kwargs
+    )
     model.learn(export.n_timesteps)
     env.training = False
     return float(evaluate_policy(model, env, 10)[0])  # the monitors' returns, which are raw
@@ -39,7 +41,9 @@ def compare(flags: list[str]) -> list[list[str]]:
         status = json.loads(python("-m", "tuner", "run", "--for=sb3", "--json", *flags, **here)[0])
         python("-m", "tuner", "export", "--format=sb3", "--out=winner.py", **here)
         script = [Path(__file__).resolve(), "winner.py"]
-        theirs = list(pool.map(lambda s: float(python(*script, s, **here)[0]), status["test_seeds"]))
+        theirs = list(
+            pool.map(lambda s: float(python(*script, s, **here)[0]), status["test_seeds"])
+        )
     return [
         ["the baseline, in tuner", *spread(status["baseline"]["test_returns"], 0)],
         ["the winner, in tuner", *spread(status["winner"]["test_returns"], 0)],

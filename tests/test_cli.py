@@ -144,5 +144,5 @@ def test_text_stays_text_in_a_python_export():
     source = WRITERS["python"](
         {"algo": "ppo", "env": hostile, "hyperparams": data, "provenance": data}
     )
-    exec(source, module)
+    exec(source.text, module)
     assert module["ppo_hyperparams"] == {hostile: data}

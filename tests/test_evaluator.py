@@ -23,6 +23,8 @@ def read(source):
             {"a": 32, "b": -0.5, "d": [64] * 2},
         ),
         ("import numpy as np\nc = [np.exp(0.0), int(1e3), float('3e-4')]", [1, 1000, 0.0003]),
+        ("c = {'a': [1]}\n(c.get('a') or []).append(0 and 1)", {"a": [1, 0]}),
+        ("a = {'x': 1}\nc = EasyDict(p=a, q=a)\nc.p.x = 2", {"p": {"x": 2}, "q": {"x": 1}}),
         ("from math import log2 as lg\nc = lg(8)", 3),
         ("import copy\na = {'x': [1]}\nc = copy.deepcopy(a)\na['x'][0] = 2", {"x": [1]}),
         ("a = {'x': [1]}\nc = a.copy()\na['x'] += [2]", {"x": [1, 2]}),
@@ -57,6 +59,13 @@ def test_what_is_read(source, expected):
         "c.update(load())",
         "c[key()] = 1",
         "own()",
+        "run(own)",
+        "c.update(**vars(args))",
+        "tweak(c, **options)",
+        "parts = [x for x in [alias]]; parts[0].append(1)",
+        "c[key()].append(1)",
+        "tweak(c); c = c.get('a')",
+        "with paths: from local import c",
         "if random(): c = {}",
         "c['a'] = 9**9**9",
         "c['a'] = ]",
@@ -103,7 +112,8 @@ NAMES = st.sampled_from("abc")
 ATOMS = NAMES | st.sampled_from(["0", "1", "-2", "0.5", "'k'", "None", "True", "[]", "{}"])
 FORMS = """({}+{}) ({}*{}) ({}-{}) ({}/{}) ({}//{}) ({}%{}) ({}|{}) ({}<{}) ({}=={}) [{},{}]
     ({},{}) {{'k':{},1:{}}} dict({},k={}) {}[{}] max({},{}) (int({}),float({})) [*{},{}]
-    (len({}),str({})) [deepcopy({}),{}.copy()] {}.get({}) {}.pop({}) [{}.k,{}] f({},{})"""
+    (len({}),str({})) [deepcopy({}),{}.copy()] {}.get({}) {}.pop({}) [{}.k,{}] f({},{})
+    ({})or({}) ({})and({}) [(x)for(x)in[{},{}]]"""
 EXPRESSIONS = st.recursive(
     ATOMS,
     lambda inner: st.builds(str.format, st.sampled_from(FORMS.split()), inner, inner),

@@ -35,7 +35,7 @@ Hopper-v3: &hopper
 Pong-v4: {policy: CnnPolicy}
 Ant-v4: {<<: *hopper, gamma: 2}
 Swimmer-v4: {policy_kwargs: "dict(net_arch=widths())"}
-Pendulum-v1: {normalize: yes, n_timesteps: 1000}
+Pendulum-v1: {normalize: yes, n_timesteps: 1000, env_kwargs: {a: off, y: y, g: 1e1}, on: 1}
 """
 DING = """
 from easydict import EasyDict
@@ -99,7 +99,7 @@ def test_zoo(imported):
     presets, skipped = imported("mine.yml", ZOO)
     assert list(presets) == ["ppo Hopper-v4", "ppo Pendulum-v1"]
     hopper, pendulum = presets.values()
-    assert has(hopper, environment_count=2, total_steps=200_000, batch_count=3, epoch_count=10)
+    assert has(hopper, environment_count=2, total_steps=200_000, batch_count=4, epoch_count=10)
     assert has(hopper, learning_rate=3e-4, schedule="linear", clip_ratio=0.1, entropy_coeff=1e-3)
     assert has(hopper, actor_noise_std=0.25, critic_activations=["relu", "linear"])
     assert has(hopper, actor_hidden_dims=[32, 32], reward_normalization=False)
@@ -107,7 +107,9 @@ def test_zoo(imported):
     for word in ("retired Hopper-v3", "clip_range", "target_kl", "callback", "does not divide"):
         assert word in hopper["notes"]
     assert "seed" not in hopper["notes"]
-    assert has(pendulum, reward_normalization=True, critic_input_normalization=True, notes="")
+    assert has(pendulum, reward_normalization=True, critic_input_normalization=True)
+    assert pendulum["gym_kwargs"] == {"a": False, "y": "y", "g": 10}
+    assert pendulum["notes"] == "true (1) is not carried over."
     for word in ("Pong-v4: Its policy", "Ant-v4: Bad value 2.0 for gamma", "widths would have"):
         assert word in skipped
 
@@ -147,12 +149,14 @@ def test_a_file_as_people_save_it(imported, name, text):
     ("name", "text", "flags", "cause"),
     [
         ("a.yml", "Ant-v4: {gamma: 0.9}", [], "Give --algo"),
-        ("td3.yml", "Ant-v4: {tau: 0.1}", [], "for TD3"),
+        ("td3_ant.yml", "Ant-v4: {tau: 0.1}", [], "for TD3"),
         ("a.yml", ZOO, ["--algo=sac"], "is for ppo"),
         ("a.yml", ZOO, ["--env=Humanoid-v4"], "no settings for Humanoid-v4"),
         ("a.yml", "Ant-v4: {n_epochs: many}", [], "n_epochs should be a whole number"),
         ("a.yml", "Ant-v4: {n_epochs: 1, n_envs: 0}", [], "n_envs should be at least 1"),
         ("a.yml", "a: !!python/object/apply:os.getcwd []", [], "line 1"),
+        ("a.yml", "a: !!bool maybe", [], "maybe"),
+        ("a.yml", "{n_epochs: 3, policy: MlpPolicy}", ["--save"], "Give --env"),
         ("a.yml", "", [], "no settings"),
         ("a.py", "x = 1", [], "defines no"),
         ("a.py", DING.replace("3 * walkers", "cores()"), [], "Line 12: cores would"),
@@ -174,6 +178,18 @@ def test_training_and_studies_start_from_them(cli):
     assert "Note: These are the settings for Hopper-v3" in output.err
     study = scripted_study(clip, 2, envs=["Hopper-v4"], preset=Path("mine.yml"))
     assert study.record.definition.parsed_baseline().agent_kwargs.clip_ratio == 0.1
+
+
+def test_a_saved_models_config_and_its_algorithm(cli):
+    pairs = "- - [n_timesteps, 50]\n  - [tau, 0.5]\n"
+    Path("config.yml").write_text(f"!!python/object/apply:collections.OrderedDict\n{pairs}")
+    result = json.loads(cli("train", "--env=toys:Aim-v0", "--preset=config.yml", "--json").out)
+    assert (result["algo"], result["hyperparams"]["agent_kwargs"]["tau"]) == ("sac", 0.5)
+
+
+def test_a_null_is_not_taken_for_the_default_in_silence(imported):
+    [ppo] = imported("a.yml", "algorithm: {schedule: adaptive, desired_kl: null}")[0].values()
+    assert ppo["schedule"] == "fixed" and "desired_kl is null" in ppo["notes"]
 
 
 def test_only_save_keeps_them(imported):

@@ -73,7 +73,11 @@ def status(trained):
 def test_the_report_of_a_finished_study(report):
     def score(agent, job):
         return (
-            MARKUP if agent.gae_lambda < 0.85 else None if job.seed % 5 == 1 else clip(agent, job)
+            MARKUP
+            if agent.gae_lambda < 0.85
+            else None
+            if not job.final and job.seed % 5 == 1
+            else clip(agent, job)
         )
 
     study = scripted_study(score, 40, MARKUP)

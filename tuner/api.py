@@ -29,7 +29,7 @@ MAX_WORKERS = 4096
 def tune(
     env: EnvArgument | Sequence[str],
     *,
-    algo: str = "ppo",
+    algo: str | None = None,
     trials: int = 100,
     steps: float | None = None,
     timeout: float | str | None = None,
@@ -64,6 +64,7 @@ def tune(
     """
     started = monotonic()
     _check_not_shadowed()
+    from tuner import library
     from tuner.study.budget import Budget
     from tuner.study.defining import define
     from tuner.study.record import Record
@@ -90,7 +91,7 @@ def tune(
             source = Record.find(database, from_study)
     definition = define(
         [each.id for each in environments],
-        algo.lower(),
+        library.algo_for(algo, preset),
         steps=steps,
         seed=whole("seed", seed or 0, 0, MAX_SEED),
         pins=pins,
@@ -142,7 +143,7 @@ def tune(
 def train(
     env: EnvArgument,
     *,
-    algo: str = "ppo",
+    algo: str | None = None,
     preset: str | PathLike[str] | Mapping[str, Any] | None = None,
     steps: float | None = None,
     seed: int = 0,
@@ -164,7 +165,7 @@ def train(
     from tuner.training import preflight, saved
     from tuner.training.job import Job
 
-    algo, seed = algo.lower(), whole("seed", seed, 0, MAX_SEED)
+    algo, seed = library.algo_for(algo, preset), whole("seed", seed, 0, MAX_SEED)
     env, get_spec = Environment.of(env)
     if preset is None:
         start = library.preset_for(algo, env).hyperparams

@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Callable
 from datetime import UTC, datetime
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,16 @@ def default_steps(algo: str) -> int:
     """The shipped default's, which no export can replace: a short try-out must not shorten it."""
     default = given_preset(algo, files.path_of(files.SHIPPED, algo, "default"), "default")
     return default.hyperparams.runner_kwargs.total_steps
+
+
+def algo_for(algo: str | None, preset: object) -> str:
+    """As asked for, else the one that the preset's file is for, else PPO."""
+    if algo is not None:
+        return algo.lower()
+    named = (
+        {e.algo for e in entries_in(Path(preset))} if isinstance(preset, str | PathLike) else set()
+    )
+    return (named.pop() if len(named) == 1 else None) or "ppo"
 
 
 def given_preset(algo: str, preset: Path | dict[str, Any], env: str) -> Imported:

@@ -1,10 +1,12 @@
 """Reading a user's YAML file, as data alone and within limits, and writing one."""
 
+import warnings
 from io import StringIO
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import YAMLError
 
 from tuner.errors import InputError
@@ -15,19 +17,41 @@ MAX_VALUES = 100_000
 """With every alias written out."""
 
 
-def read_yaml(path: Path) -> Any:
+class _AsPyYAML(SafeConstructor):
+    def construct_yaml_bool(self, node: Any) -> Any:
+        return node.value if node.value.lower() in ("n", "y") else super().construct_yaml_bool(node)
+
+    def construct_ordered_dict(self, node: Any) -> Any:
+        """As in the config.yml beside a model of RL Zoo's. Nothing is called."""
+        [pairs] = self.construct_sequence(node, deep=True)
+        return dict(pairs)
+
+
+_AsPyYAML.add_constructor("tag:yaml.org,2002:bool", _AsPyYAML.construct_yaml_bool)
+_AsPyYAML.add_constructor(
+    "tag:yaml.org,2002:python/object/apply:collections.OrderedDict",
+    _AsPyYAML.construct_ordered_dict,
+)
+
+
+def read_yaml(path: Path, *, as_pyyaml: bool = False) -> Any:
+    """Other libraries' files are read `as_pyyaml` reads them: `no` and `off` are false."""
+    yaml = YAML(typ="safe", pure=True)
+    if as_pyyaml:
+        yaml.version, yaml.Constructor = (1, 1), _AsPyYAML
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise ValueError(f"it is larger than {MAX_BYTES:,} bytes")
-        data = YAML(typ="safe", pure=True).load(content)
+        with warnings.catch_warnings(action="ignore"):  # that 3e-4 has no dot
+            data = yaml.load(content)
         _check_extent(data)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except RecursionError:
         raise InputError(f"Cannot read {path}: it is nested more than {MAX_DEPTH} deep.") from None
-    except (YAMLError, ValueError, TypeError) as error:
+    except (YAMLError, AttributeError, KeyError, ValueError, TypeError) as error:
         mark = getattr(error, "problem_mark", None)
         problem = str(getattr(error, "problem", error)).partition("\n")[0]
         where = f", line {mark.line + 1}" if mark else ""

@@ -80,7 +80,7 @@ def import_(
     from tuner.formats.reading import read_all
     from tuner.terminal import summary
 
-    contents = read_all(file, algo and one_of("algorithm", algo, MODELS), env)
+    contents = read_all(file, algo and one_of("algorithm", algo, MODELS), env, must_name_envs=save)
     presets = [
         {"env": key, "algo": x.algo, "hyperparams": x.hyperparams.model_dump(), "notes": x.notes}
         for key, x in contents.presets

@@ -17,7 +17,9 @@ _WORDS = {"true": True, "false": False, "none": None, "null": None}
 Env = Annotated[
     str, Option(metavar="ID", help="A Gymnasium id, such as Hopper-v4 or my_module:Env-v0.")
 ]
-Algo = Annotated[str, Option(metavar="NAME", help="The algorithm: ppo or sac.")]
+Algo = Annotated[
+    str | None, Option(metavar="NAME", help="ppo or sac.", show_default="the preset file's, or ppo")
+]
 Device = Annotated[str, Option(metavar="auto|cpu|cuda[:N]", help="Where the networks learn.")]
 Steps = Annotated[
     float | None,

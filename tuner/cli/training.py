@@ -16,7 +16,7 @@ def run(
         list[str],
         Option(metavar="ID", help="A Gymnasium id. Repeat it for one preset across several."),
     ],
-    algo: flags.Algo = "ppo",
+    algo: flags.Algo = None,
     trials: Annotated[int, Option(metavar="N", help="Search trials, in total.")] = 100,
     steps: flags.Steps = None,
     timeout: Annotated[
@@ -114,7 +114,7 @@ def run(
 
 def train(
     env: flags.Env,
-    algo: flags.Algo = "ppo",
+    algo: flags.Algo = None,
     preset: flags.Preset = None,
     steps: flags.Steps = None,
     seed: Annotated[int, Option(metavar="N", help="The run's seed.")] = 0,

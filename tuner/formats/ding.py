@@ -19,7 +19,7 @@ _OWN_KEYS = {"ppo": ("epoch_per_collect", "clip_ratio"), "sac": ("auto_alpha", "
 
 def algo_of(config: Any, create_config: Any) -> str | None:
     for source in (create_config, config):
-        if kind := Settings(source or {}).take("policy.type", ""):
+        if kind := Settings(source or {}).take("policy.type", "").removesuffix("_command"):
             if kind not in _OWN_KEYS:
                 raise InputError(f"Its policy is {shown(kind)}, and tuner reads ppo and sac.")
             return kind

@@ -11,7 +11,7 @@ from tuner.config import MODELS, model_for
 from tuner.errors import InputError
 from tuner.formats import ding, rsl_rl, zoo
 from tuner.formats.evaluator import as_data, variables_of
-from tuner.formats.evaluator.expressions import SPOILED
+from tuner.formats.evaluator.values import SPOILED
 from tuner.formats.sb3_module import from_sb3
 from tuner.formats.sections import from_sections
 from tuner.formats.settings import Imported, Settings, shown
@@ -32,7 +32,7 @@ def entries_in(path: Path) -> list[Entry]:
         with naming(path):
             return _in_python(variables_of(_source(path)))
     if suffix in (".yaml", ".yml"):
-        data = read_yaml(path)
+        data = read_yaml(path, as_pyyaml=True)
         with naming(path):
             return _in_yaml(data, path.stem.lower())
     with as_input_error():

@@ -26,11 +26,20 @@ class Contents(NamedTuple):
     """Why, for each entry that cannot be used."""
 
 
-def read_all(path: Path, algo: str | None, env: str | None) -> Contents:
+def read_all(
+    path: Path, algo: str | None, env: str | None, *, must_name_envs: bool = False
+) -> Contents:
     """`algo` and `env` fill in what the file does not say, and pick among what it does."""
     entries = _for_algo(path, entries_in(path), algo)
     contents = Contents([], [])
-    for entry in _current(entries) if env is None else [_for_env(path, entries, env)]:
+    if env is not None:
+        algos = dict.fromkeys(entry.algo for entry in entries)
+        entries = [e for a in algos for e in _for_env([e for e in entries if e.algo == a], env)]
+        if not entries:
+            raise _nothing_for(path, env)
+    elif must_name_envs and any(entry.env is None for entry in entries):
+        raise InputError(f"{path} does not say which environment it is for. Give --env.")
+    for entry in _current(entries):
         name = env or _successor(entry.env or "default")
         if not (entry.algo or algo):
             raise InputError(f"{path} does not say which algorithm it is for. Give --algo.")
@@ -44,7 +53,9 @@ def read_all(path: Path, algo: str | None, env: str | None) -> Contents:
 
 
 def read_one(path: Path, entries: list[Entry], algo: str, env: str) -> Imported:
-    return read_entry(path, _for_env(path, _for_algo(path, entries, algo), env), algo, env)
+    for entry in _for_env(_for_algo(path, entries, algo), env):
+        return read_entry(path, entry, algo, env)
+    raise _nothing_for(path, env)
 
 
 def read_entry(path: Path, entry: Entry, algo: str | None, env: str) -> Imported:
@@ -63,8 +74,8 @@ def _for_algo(path: Path, entries: list[Entry], algo: str | None) -> list[Entry]
     return fitting
 
 
-def _for_env(path: Path, entries: list[Entry], env: str) -> Entry:
-    """Its own, else another version's, else the default, else the only one."""
+def _for_env(entries: list[Entry], env: str) -> list[Entry]:
+    """Its own, else another version's, else the default, else the only one, else none."""
     names = [(entry.env or "default", entry) for entry in entries]
     choices = [entry for name, entry in names if name == env]
     choices += [
@@ -73,9 +84,11 @@ def _for_env(path: Path, entries: list[Entry], env: str) -> Entry:
         if _family(name) == _family(env)
     ]
     choices += [entry for name, entry in names if name == "default" or len(entries) == 1]
-    if not choices:
-        raise InputError(f"{path} has no settings for {env}, and no default.")
-    return choices[0]
+    return choices[:1]
+
+
+def _nothing_for(path: Path, env: str) -> InputError:
+    return InputError(f"{path} has no settings for {env}, and no default.")
 
 
 def _current(entries: list[Entry]) -> list[Entry]:

@@ -27,7 +27,7 @@ _ALGORITHM = {
 }
 """By our name: theirs, and their default."""
 _NO_EFFECT = """check_for_nan class_name device env_id experiment_name logger run_name save_interval
-    seed *_project obs_groups"""
+    seed *_project"""
 
 
 def _to_config(algo: str, hyperparams: Hyperparams) -> dict[str, Any]:
@@ -77,6 +77,11 @@ def from_config(algo: str, config: Any) -> Imported:
     noise, gaussian = "actor.distribution_cfg", "GaussianDistribution"
     settings.assume(f"{noise}.class_name", gaussian, gaussian, "tuner's is Gaussian")
     settings.assume(f"{noise}.std_type", "log", "scalar", "tuner learns the logarithm")
+    groups: dict[str, Any] = settings.take("obs_groups", {})
+    if len(set(map(shown, groups.values()))) > 1:
+        settings.notes.append("obs_groups differ, but tuner's actor and critic observe the same.")
+    if settings.is_null("algorithm.desired_kl"):  # with which it never adapts
+        settings.put("algorithm", settings.any("algorithm") | {"schedule": "fixed"})
     if "num_envs" not in settings:
         settings.notes.append("It has no num_envs, so environment_count is 64.")
     count, length = settings.count("num_envs", 64), settings.count("num_steps_per_env", 24)

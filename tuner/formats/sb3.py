@@ -20,7 +20,7 @@ from tuner.formats.settings import (
 
 NAME = "Stable-Baselines3"
 DIFFERENCES = {
-    "ppo": "It normalises advantages by minibatch, and tuner by rollout.",
+    "ppo": "It normalises advantages by minibatch, and trains on a remainder that tuner drops.",
     "sac": "Its initial weights are not orthogonal, and a linear schedule lowers alpha_lr too.",
 }
 _CLASSES = {
@@ -79,7 +79,7 @@ def to_entry(algo: str, hyperparams: Hyperparams) -> dict[str, Any]:
         **{theirs: ours[name] for name, (theirs, _) in _SAME[algo].items()},
     }
     if algo == "ppo":
-        entry["batch_size"] = max(hyperparams.rollout_size // ours["batch_count"], 2)
+        entry["batch_size"] = max(math.ceil(hyperparams.rollout_size / ours["batch_count"]), 2)
         entry["clip_range"] = ours["clip_ratio"]
         policy["log_std_init"] = math.log(ours["actor_noise_std"])
     else:

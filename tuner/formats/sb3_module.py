@@ -48,7 +48,7 @@ def to_sb3(document: dict[str, Any]) -> Exported:
 
 
 def from_sb3(variables: dict[str, Any]) -> Imported:
-    entry = {name: as_data(variables.get(name)) for name in _VARIABLES}
+    entry = {name: as_data(variables[name]) for name in _VARIABLES if name in variables}
     entry |= converted("model_kwargs", as_data(variables["model_kwargs"]), dict)
     return sb3.from_entry(
         one_of("algorithm", as_data(variables.get("algo")), sb3.DIFFERENCES), Settings(entry)

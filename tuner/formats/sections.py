@@ -1,6 +1,6 @@
 """Reading an entry of `ppo_hyperparams` or `sac_hyperparams`: ours, or the early rsl_rl's.
 
-Both have three sections, and mostly the same names. Only ours state `total_steps`.
+Both have three sections, and mostly the same names. Only ours have `mixed_precision`.
 """
 
 from typing import Any
@@ -59,7 +59,7 @@ _UNLESS_GIVEN: dict[str, dict[str, Any]] = {
 
 def from_sections(algo: str, entry: Any) -> Imported:
     settings = Settings(entry)
-    if "runner_kwargs.total_steps" in settings:
+    if "agent_kwargs.mixed_precision" in settings:
         return Imported(algo, model_for(algo).parse(entry), [])
 
     settings.ignore("*.device *.benchmark")
@@ -77,6 +77,10 @@ def from_sections(algo: str, entry: Any) -> Imported:
         "total_steps": settings.steps("runner_kwargs.total_steps"),
     }
     if algo == "sac":
+        settings.assume("agent_kwargs.gradient_clip", None, 1, "tuner's SAC clips no gradients")
+        settings.assume(
+            "agent_kwargs.action_max", None, 100, "tuner takes the environment's bounds"
+        )
         values["tau"] = round(1 - values.pop("polyak"), 12)
         values["buffer_size"] = values.pop("storage_size")
         values["learning_starts"] = values.pop("storage_initial_size")

@@ -46,12 +46,18 @@ class Settings:
         section, name = self._place(key)
         return section.get(name) is not None
 
+    def is_null(self, key: str) -> bool:
+        section, name = self._place(key)
+        return section.get(name, ...) is None
+
     def any(self, key: str, default: Any = None) -> Any:
         section, name = self._place(key)
         return default if (value := section.pop(name, None)) is None else value
 
     def take(self, key: str, default: Value) -> Value:
         """As a value of the default's type."""
+        if self.is_null(key):
+            self.notes.append(f"{key} is null, and is taken for {shown(default)}.")
         return converted(key, self.any(key, default), type(default))
 
     def count(self, key: str, default: int) -> int:
@@ -64,7 +70,7 @@ class Settings:
 
     def assume(self, key: str, ours: Any, default: Any, instead: str) -> None:
         """A setting that tuner has at one value alone. `instead` says what it does."""
-        if (value := self.any(key, default)) != ours:
+        if (value := self.any(key, None if self.is_null(key) else default)) != ours:
             self.notes.append(f"{key} is {shown(value)}, but {instead}.")
 
     def steps(self, key: str) -> int:
@@ -91,7 +97,7 @@ class Settings:
 
     def _rest(self, section: Any = None, prefix: str = "") -> Iterator[tuple[str, Any]]:
         for name, value in (self._left if section is None else section).items():
-            key = prefix + (name if str(name).isidentifier() else shown(name))
+            key = prefix + (name if isinstance(name, str) and name.isidentifier() else shown(name))
             if any(fnmatchcase(key, pattern) for pattern in self._ignored) or value is None:
                 continue
             yield from self._rest(value, f"{key}.") if isinstance(value, dict) else [(key, value)]
@@ -133,7 +139,7 @@ def activation(settings: Settings, key: str, default: str) -> str:
 
 def minibatch_count(settings: Settings, key: str, default: int, rollout: int) -> int:
     size = settings.count(key, default)
-    count = max(rollout // size, 1)
+    count = -(-rollout // size)
     if rollout % size:
         settings.notes.append(
             f"{key} is {size}, which does not divide a rollout of {rollout}. A minibatch has "

@@ -38,16 +38,19 @@ class Target:
         idle = hyperparams.idle_names() & theirs.idle_names()
         return theirs.with_values({name: ours[name] for name in idle})
 
-    def export(self, document: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
-        """The library's settings, and notes on all that they do not carry."""
-        algo = document["algo"]
-        hyperparams = model_for(algo).parse(document["hyperparams"])
+    def losses(self, algo: str, hyperparams: Hyperparams) -> list[str]:
         ours, theirs = hyperparams.flat(), self.nearest(algo, hyperparams).flat()
-        notes = [
+        return [
             f"{self.name} cannot express {name} = {shown(value)}, and gets "
             f"{shown(theirs[name])}.{_REMARKS.get(name, '')}"
             for name, value in ours.items()
             if value != theirs[name]
         ]
+
+    def export(self, document: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+        """The library's settings, and notes on all that they do not carry."""
+        algo = document["algo"]
+        hyperparams = model_for(algo).parse(document["hyperparams"])
+        notes = self.losses(algo, hyperparams)
         notes.append(f"{self.name} always differs a little. {self.differences[algo]}")
         return self.write(algo, hyperparams), notes

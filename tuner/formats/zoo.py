@@ -19,24 +19,26 @@ _OWN_KEYS = {
     "ppo": {"clip_range", "gae_lambda", "n_epochs", "vf_coef"},
     "sac": {"buffer_size", "gradient_steps", "learning_starts", "tau", "train_freq"},
 }
-_OTHER_ALGOS = {"a2c", "ars", "crossq", "ddpg", "dqn", "ppo_lstm", "qrdqn", "td3", "tqc", "trpo"}
+_OTHER_ALGOS = {"a2c", "ars", "crossq", "ddpg", "dqn", "lstm", "qrdqn", "td3", "tqc", "trpo"}
 _EVALUATED = ("normalize", "policy_kwargs", "replay_buffer_kwargs")
 
 
 def algo_of(entries: list[Any], file_stem: str) -> str | None:
     """As the file's name or its keys show it."""
-    if file_stem in _OTHER_ALGOS:
-        raise InputError(f"By its name it is for {file_stem.upper()}, which tuner does not have.")
+    words = set(re.split(r"[\W_]", file_stem))
+    if other := words & _OTHER_ALGOS:
+        raise InputError(f"By its name it is for {min(other).upper()}, which tuner does not have.")
     keys = {key for entry in entries if isinstance(entry, dict) for key in entry}
     algos = [algo for algo, own in _OWN_KEYS.items() if own & keys]
-    return algos[0] if len(algos) == 1 else file_stem if file_stem in _OWN_KEYS else None
+    algos = algos if len(algos) == 1 else [*words & _OWN_KEYS.keys()]
+    return algos[0] if len(algos) == 1 else None
 
 
 def from_zoo(algo: str, entry: Any) -> Imported:
     settings = Settings(entry)
     for key in _EVALUATED:
         value = settings.any(key)
-        if isinstance(value, str) and not value.isalpha():  # a word is one of YAML 1.1's booleans
+        if isinstance(value, str):
             try:
                 value = value_of(value)
             except InputError as error:

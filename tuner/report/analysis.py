@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import optuna
-from optuna.distributions import BaseDistribution
 from optuna.trial import create_trial
 
+from search_spaces.dimensions import Options
 from tuner.study.failures import kind_of
 from tuner.study.record import Record
 from tuner.study.results import FINISHED, Trial
@@ -61,9 +61,7 @@ def importances(record: Record) -> dict[str, float]:
         curve = () if trial.state == "diverged" else trial.progress.curve
         return len(curve), trial.score if curve else 0
 
-    distributions: dict[str, BaseDistribution] = {
-        name: distribution_for(dimension) for name, dimension in dimensions.items()
-    }
+    distributions = {name: distribution_for(d, Options) for name, d in dimensions.items()}
     with quiet_optuna():
         study = optuna.create_study(direction="maximize")
     study.add_trials(

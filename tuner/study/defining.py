@@ -88,6 +88,8 @@ def define(
     if target is not None:
         library_ = TARGETS[target := one_of("library", target, TARGETS)]
         check_pins(library_, algo, [baseline], pins)
+        for loss in library_.losses(algo, baseline):
+            say(f"The baseline changes. {loss}")
         baseline = library_.nearest(algo, baseline)
         searched = expressible(library_, algo, searched, baseline, changes)
         corners = [baseline.with_values(corner | pins) for corner in searched.corners(baseline)]

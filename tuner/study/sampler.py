@@ -12,7 +12,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from optuna.samplers import BaseSampler, RandomSampler, TPESampler
 from optuna.trial import TrialState, create_trial
 
-from search_spaces.dimensions import Choice, Dimension
+from search_spaces.dimensions import Choice, Dimension, Options
 from search_spaces.space import Space
 from tuner.study.results import FINISHED, Trial
 from tuner.study.selection import LEADERS, best_trials
@@ -127,8 +127,9 @@ SAMPLERS: dict[str, type[Sampler]] = {"prior": Prior, "tpe": TPE, "random": Samp
 """The first is the default."""
 
 
-def distribution_for(dimension: Dimension) -> BaseDistribution:
-    if isinstance(dimension, Choice):
+def distribution_for(dimension: Dimension, unordered: type[Options] = Choice) -> BaseDistribution:
+    """Of its coordinates."""
+    if isinstance(dimension, unordered):
         return CategoricalDistribution([dimension.locate(option) for option in dimension.options])
     return FloatDistribution(0.0, 1.0)
 

@@ -37,7 +37,12 @@ def film(policy: Policy, recipe: Recipe, seed: int, path: Path) -> None:
         if "rgb_array" not in plain.metadata.get("render_modes", []):
             raise InputError(f"{recipe.id} cannot be filmed: it has no render mode rgb_array.")
     recipe = replace(recipe, gym_kwargs={**recipe.gym_kwargs, "render_mode": "rgb_array"})
-    with _without_a_window(), closing(recipe.make()) as env, writing_to(path), replacing(path) as draft:
+    with (
+        _without_a_window(),
+        closing(recipe.make()) as env,
+        writing_to(path),
+        replacing(path) as draft,
+    ):
         observation, _ = env.reset(seed=seed)
         rate, first = env.metadata.get("render_fps") or MAX_FRAMES_A_SECOND, _frame(env)
         stride = -(-rate // MAX_FRAMES_A_SECOND)

@@ -3,14 +3,12 @@
 import ast
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any
 
 from tuner.errors import InputError
 from tuner.formats.evaluator.operations import function_for, method_for, operate, scalar
-from tuner.formats.evaluator.values import Allowance, Outside, Unreadable
-
-SPOILED = object()
-"""The key under which a dict holds the `Unreadable` that may have changed it."""
+from tuner.formats.evaluator.values import SPOILED, Allowance, Outside, Unreadable
 
 
 class Expressions:
@@ -23,7 +21,15 @@ class Expressions:
         try:
             return self.value(node)
         except Unreadable as unreadable:
+            # What a call was given is spoiled already, and text shares nothing.
+            if not isinstance(node, ast.Call | ast.Compare | ast.JoinedStr | ast.Name):
+                unreadable.aliases += self.values_named_in([node])
             return unreadable
+
+    def values_named_in(self, nodes: Iterable[ast.AST]) -> list[Any]:
+        parts = [part for node in nodes for part in ast.walk(node)]
+        self.allowance.spend(len(parts))
+        return [self.variables.get(part.id) for part in parts if isinstance(part, ast.Name)]
 
     def value(self, node: ast.expr) -> Any:
         self.allowance.spend()
@@ -48,6 +54,9 @@ class Expressions:
                 container.setdefault(SPOILED, unreadable)
             elif isinstance(container, list):
                 container[:] = [unreadable] * max(len(container), 1)
+
+    def is_unreadable(self, name: str) -> bool:
+        return isinstance(self.variables.get(name), Unreadable)
 
     def give_up(self, node: ast.AST, unreadable: Unreadable) -> None:
         """Spoil whatever running `node` might change."""
@@ -77,6 +86,10 @@ class Expressions:
                 return operate(op, [self.value(operand)], self.allowance)
             case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
                 return operate(op, [self.value(left), self.value(right)], self.allowance)
+            case ast.BoolOp(op, [*firsts, last]):
+                tried = (self.container(first) for first in firsts)
+                settled = [*islice((v for v in tried if bool(v) == isinstance(op, ast.Or)), 1)]
+                return settled[0] if settled else self.value(last)
             case ast.IfExp(test, yes, no):
                 return self.value(yes if scalar(self.value(test)) else no)
             case ast.JoinedStr(parts):
@@ -111,8 +124,13 @@ class Expressions:
         return result
 
     def _call(self, node: ast.Call) -> Any:
-        args = self._items(node.args)
-        kwargs = self._dict((each.arg, each.arg, each.value) for each in node.keywords)
+        try:
+            with at_line(node.lineno):
+                args = self._items(node.args)
+                kwargs = self._dict((each.arg, each.arg, each.value) for each in node.keywords)
+        except Unreadable as unreadable:  # a * or a **
+            self.give_up(node, unreadable)
+            raise
         owner = self.attempt(node.func.value) if isinstance(node.func, ast.Attribute) else None
         if isinstance(node.func, ast.Attribute) and not isinstance(owner, Outside):
             function = method_for(owner, node.func.attr, self.allowance)
@@ -127,8 +145,9 @@ class Expressions:
         except Unreadable as unreadable:
             if function is None or not isinstance(owner, Outside | None):
                 self.spoil([owner, args, kwargs], unreadable)
-                if isinstance(node.func, ast.Name):  # it may be one of the file's own
-                    self.give_up(ast.Call(node.func, [], []), unreadable)
+                for part in ast.walk(node):  # it may call the file's own functions
+                    if isinstance(part, ast.Name) and self.is_unreadable(part.id):
+                        self.give_up(ast.Call(part, [], []), unreadable)
             raise
 
 

@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from tuner.formats.evaluator.values import MAX_INTEGER_BITS, Allowance, Outside, Unreadable
+from tuner.formats.evaluator.values import MAX_INTEGER_BITS, SPOILED, Allowance, Outside, Unreadable
 
 _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -82,11 +82,13 @@ def operate(op: ast.AST, operands: list[Any], allowance: Allowance) -> Any:
 
 
 def function_for(name: Outside, allowance: Allowance) -> Callable[..., Any] | None:
-    def deep_copy(value: Any) -> Any:
+    def deep_copy(value: Any, *, keep_aliases: bool = True) -> Any:
         copies: dict[int, Any] = {}
 
         def copied(item: Any) -> Any:
             allowance.spend()
+            if not keep_aliases:
+                copies.pop(id(item), None)
             if id(item) not in copies and isinstance(item, dict):
                 copies[id(item)] = {key: copied(part) for key, part in item.items()}
             elif id(item) not in copies and type(item) in (list, tuple):
@@ -116,7 +118,9 @@ def function_for(name: Outside, allowance: Allowance) -> Callable[..., Any] | No
             function(*map(scalar, args), **{key: scalar(v) for key, v in kwargs.items()})
         )
     of_containers: dict[str, Callable[..., Any]] = {
-        "EasyDict": lambda *args, **kwargs: deep_copy(make_dict(*args, **kwargs)),
+        "EasyDict": lambda *args, **kwargs: deep_copy(
+            make_dict(*args, **kwargs), keep_aliases=False
+        ),
         "copy": lambda value: make_dict(value) if isinstance(value, dict) else make_list(value),
         "deepcopy": deep_copy,
         "dict": make_dict,
@@ -134,7 +138,7 @@ def method_for(owner: Any, name: str, allowance: Allowance) -> Callable[..., Any
     match owner, name:
         case (dict() | list(), "copy") | (list(), "append"):
             return getattr(owner, name)  # type: ignore[no-any-return]
-        case dict(), "get" | "pop":
+        case dict(), "get" | "pop" if SPOILED not in owner:
             return lambda key, *default: getattr(owner, name)(scalar(key), *default)
         case dict(), "update":
             merge = function_for(Outside("dict", 0), allowance)

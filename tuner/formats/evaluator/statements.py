@@ -28,12 +28,13 @@ class Module(Expressions):
             if isinstance(each, ast.Name) and each.id in self._definitions.keys() - called:
                 called.add(each.id)
                 nodes += ast.walk(self._definitions[each.id])
+        named = [self.variables.get(each.id) for each in nodes if isinstance(each, ast.Name)]
         if any(map(_may_change_containers, nodes)):
-            names = [each.id for each in nodes if isinstance(each, ast.Name)]
-            self.spoil(map(self.variables.get, names), unreadable)
-        assigned = [n.id for n in ast.walk(node) if isinstance(n, ast.Name) and _is_written(n)]
-        assigned += [name for n in nodes if isinstance(n, ast.Global) for name in n.names]
+            self.spoil(named, unreadable)
+        assigned = [name for each in ast.walk(node) if (name := _name_bound_by(each))]
+        assigned += [name for each in nodes if isinstance(each, ast.Global) for name in each.names]
         self.variables |= dict.fromkeys(assigned, unreadable)
+        unreadable.aliases += named if assigned else []
 
     def _run(self, statement: ast.stmt) -> None:
         line = statement.lineno
@@ -90,8 +91,13 @@ class Module(Expressions):
                 raise value if isinstance(value, Unreadable) else TypeError("this is not evaluated")
 
 
-def _is_written(node: ast.Name | ast.Attribute | ast.Subscript) -> bool:
-    return not isinstance(node.ctx, ast.Load)
+def _name_bound_by(node: ast.AST) -> str | None:
+    match node:
+        case ast.Name(name, ast.Store() | ast.Del()) | ast.FunctionDef(name) | ast.ClassDef(name):
+            return name
+        case ast.alias(name, other):
+            return other or name
+    return None
 
 
 def _may_change_containers(node: ast.AST) -> bool:
@@ -101,5 +107,5 @@ def _may_change_containers(node: ast.AST) -> bool:
         case ast.Call(ast.Attribute(attr="items" | "keys" | "values" | "get" | "format")):
             return False
         case ast.Attribute() | ast.Subscript():
-            return _is_written(node)
+            return not isinstance(node.ctx, ast.Load)
     return isinstance(node, ast.Call | ast.AugAssign)

@@ -12,12 +12,16 @@ MAX_WORK = 1_000_000
 MAX_DEPTH = 32
 MAX_INTEGER_BITS = 128
 
+SPOILED = object()
+"""The key under which a dict holds the `Unreadable` that may have changed it."""
 _CONSTANTS = {"e": math.e, "inf": math.inf, "pi": math.pi}
 
 
 class Unreadable(InputError):
     def __init__(self, line: int, reason: str) -> None:
         super().__init__(f"Line {line}: {reason}.")
+        self.aliases: list[Any] = []
+        """The values that it might be, or hold a part of. To change it may change them."""
 
 
 class Outside(NamedTuple):
@@ -57,7 +61,10 @@ class Allowance:
         pending, seen = [value], set()
         while pending:
             self.spend()
-            if type(item := pending.pop()) in (dict, list, tuple) and id(item) not in seen:
+            if isinstance(item := pending.pop(), Unreadable):
+                pending += item.aliases if id(item) not in seen else []
+                seen.add(id(item))
+            elif type(item) in (dict, list, tuple) and id(item) not in seen:
                 seen.add(id(item))
                 pending += item.values() if isinstance(item, dict) else item
                 yield item

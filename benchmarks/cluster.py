@@ -29,12 +29,22 @@ def cluster(workers: int, rate: float) -> Iterator[str]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     address = f"tcp://127.0.0.1:{port}"
-    worker = ["distributed.cli.dask_worker", address, "--no-nanny", f"--nthreads={workers // PROCESSES}"]
+    worker = [
+        "distributed.cli.dask_worker",
+        address,
+        "--no-nanny",
+        f"--nthreads={workers // PROCESSES}",
+    ]
     env = os.environ | {"REPORTS_A_SECOND": str(rate), "PYTHONPATH": str(HERE)}
     with ExitStack() as running:
-        for command in [["distributed.cli.dask_scheduler", f"--port={port}"], *[worker] * PROCESSES]:
+        for command in [
+            ["distributed.cli.dask_scheduler", f"--port={port}"],
+            *[worker] * PROCESSES,
+        ]:
             line = [sys.executable, "-m", *command, *LOOPBACK]
-            process = running.enter_context(subprocess.Popen(line, env=env, stderr=subprocess.DEVNULL))
+            process = running.enter_context(
+                subprocess.Popen(line, env=env, stderr=subprocess.DEVNULL)
+            )
             running.callback(process.kill)
         yield address
 

@@ -10,6 +10,7 @@ from distributed import get_worker
 
 from tuner.training.job import CURVE_POINTS, Findings, Progress, Result
 from tuner.workers import Finished, Reported
+from tuner.workers.events import TOPIC
 
 RUN_SECONDS = 60
 """About what 1M steps of PPO take."""
@@ -20,15 +21,15 @@ class Stamped(Reported):
     sent: float
 
 
-def serve(expected: object, topic: str, seat: int, linger: float, order: bytes) -> None:
+def serve(expected: object, study: str, seat: int, linger: float, order: bytes) -> None:
     worker, (_, [job], _) = get_worker(), pickle.loads(order)
     key = worker.get_current_task()
 
     def send(event: object) -> None:
-        worker.log_event(topic, (key, pickle.dumps(event)))
+        worker.log_event(TOPIC, (key, pickle.dumps(event)))
 
     if expected:
-        return send(Finished(0, [Findings({}, 100, [], False)]))
+        return send(Finished(0, [Findings({}, 100, 10**12, [], False)]))
     steps, level = job.hyperparams["runner_kwargs"]["total_steps"], random.random()
     started, length = time.monotonic(), RUN_SECONDS * random.uniform(0.7, 1.3)
     while (task := worker.state.tasks.get(key)) and task.state != "cancelled":

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -88,13 +89,15 @@ def test_another_version_is_refused_at_the_start_and_left_out_later(cluster):
         pool.survey("toys:echo", None)
 
 
-def test_a_lost_scheduler_stops_the_study_with_a_message(cluster, monkeypatch):
-    monkeypatch.setattr("tuner.workers.scheduler.CONNECT_SECONDS", 5)
-    cluster.add_worker()
-    with open_pool(cluster.address, 1, print) as pool:
-        pool.survey("toys:echo", None)
+@pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_lost_scheduler_stops_the_study_with_a_message(cluster, monkeypatch, fate):
+    cluster.add_worker(threads=5)
+    with open_pool(cluster.address, 9, print, room=lambda answer: answer) as pool:
+        assert pool.survey("toys:echo", 3) == pool.size == 3
+        for name in ("CONNECT_SECONDS", "ANSWER_SECONDS"):
+            monkeypatch.setattr(f"tuner.workers.scheduler.{name}", 2)
         pool.submit("toys:count", 10**9)
-        cluster.scheduler.kill()
+        cluster.scheduler.send_signal(fate)
         with pytest.raises(tuner.InputError, match=r"is gone\. The same command resumes"):
             until_idle(pool)
 

@@ -73,8 +73,7 @@ def test_a_missing_gpu_is_named(devices):
 )
 def test_the_number_of_workers(monkeypatch, gpus, needs_gpu, physics, workers):
     monkeypatch.setattr("tuner.machine.usable_cores", lambda: 16)
-    monkeypatch.setattr("tuner.machine.free_memory", lambda: 100 * GB)
-    findings = Findings({}, 100, [size * GB for size in gpus], needs_gpu)
+    findings = Findings({}, 100, 100 * GB, [size * GB for size in gpus], needs_gpu)
     assert default_workers(define(["Hopper-v4"], "ppo", physics=physics), [findings]) == workers
 
 

@@ -42,5 +42,5 @@ def test_cores_are_the_fewer_of_affinity_and_quota(container, monkeypatch, allow
 
 @pytest.mark.parametrize(("algo", "workers"), [("ppo", 2), ("sac", 1)])
 def test_workers_fit_into_memory(container, algo, workers):
-    humanoid = Findings({}, 3084, [], False)
+    humanoid = Findings({}, 3084, machine.free_memory(), [], False)
     assert default_workers(define(["Humanoid-v4"], algo), [humanoid]) == workers

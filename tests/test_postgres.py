@@ -3,18 +3,19 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
-from helpers import free_port, started
+from helpers import eventually, free_port, started
 
 from tuner.errors import InputError
 from tuner.study.record import Record
 from tuner.study.storage import Storage
 
-pytest.importorskip("psycopg")
+psycopg = pytest.importorskip("psycopg")
 PG_CTL = shutil.which("pg_ctl") or max(Path("/usr/lib").glob("postgresql/*/bin/pg_ctl"), default="")
 pytestmark = pytest.mark.skipif(not PG_CTL, reason="PostgreSQL is not installed")
 PASSWORD, IN_A_URL = "hunter2@50%", "hunter2%4050%25"
@@ -84,6 +85,26 @@ def test_the_server_itself_refuses_a_second_run(server):
         elsewhere.exclusively("one"),
     ):
         pass
+
+
+def test_a_lock_whose_connection_is_closed_is_taken_again(server):
+    holders = "SELECT pid FROM pg_locks WHERE locktype = 'advisory'"
+    with Storage(server.url).exclusively("one"), psycopg.connect(server.url, autocommit=True) as db:
+        [first] = db.execute(holders).fetchall()
+        db.execute("SELECT pg_terminate_backend(%s)", first)
+        assert eventually(lambda: db.execute(holders).fetchall() not in ([], [first]), 20)
+
+
+def test_an_interrupt_during_an_outage_ends_the_command(server):
+    flags = ["--env=toys:Aim-v0", "--steps=3000", "--trials=999", "--study=stopped"]
+    with started("run", *flags, "--storage", server.url) as run:
+        assert any("search 1/" in line for line in run.stderr)
+        server.crash()
+        run.send_signal(signal.SIGINT)
+        try:
+            assert run.wait(30) == 130
+        finally:
+            server.start()
 
 
 @pytest.mark.parametrize(

@@ -23,9 +23,9 @@ def deferred_interrupts() -> Iterator[Callable[[], None]]:
         received.append(number)
 
     with ExitStack() as handlers:
+        handlers.callback(check)  # last of all, and whatever else has gone wrong
         for number in (signal.SIGINT, signal.SIGTERM):
             interrupts = signal.getsignal(number) is signal.default_int_handler
             if interrupts and threading.current_thread() is threading.main_thread():
                 handlers.callback(signal.signal, number, signal.signal(number, note))
         yield check
-    check()

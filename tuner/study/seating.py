@@ -1,4 +1,4 @@
-"""How many workers a study has on this machine, unless the user says."""
+"""How many workers a study has on a machine, unless the user says."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,13 @@ WARP_WORKERS = 2
 
 
 def default_workers(definition: Definition, findings: Sequence[Findings]) -> int:
-    """One for each core, as far as memory allows if all train the space's largest trial."""
+    """On this machine. While a GPU works for one of them, that one's core is free for another."""
+    cores = machine.usable_cores() + len(findings[0].gpu_memories)
+    return min(cores, workers_that_fit(definition, findings))
+
+
+def workers_that_fit(definition: Definition, findings: Sequence[Findings]) -> int:
+    """On the machine of these findings, if all train the space's largest trial."""
     baseline = definition.parsed_baseline()
     largest = baseline.with_values(definition.space.corners(baseline)[1] | definition.pins)
     transitions = (
@@ -22,11 +28,9 @@ def default_workers(definition: Definition, findings: Sequence[Findings]) -> int
     )
     experience = transitions * sum(found.transition_bytes for found in findings)
     gpus = findings[0].gpu_memories
-    # While a GPU works for one of them, that one's core is free for another.
-    limits = [machine.usable_cores() + len(gpus)]
-    limits.append(
-        machine.free_memory() // (experience + (CUDA_WORKER_BYTES if gpus else WORKER_BYTES))
-    )
+    limits = [
+        findings[0].free_memory // (experience + (CUDA_WORKER_BYTES if gpus else WORKER_BYTES))
+    ]
     if findings[0].needs_gpu:
         limits.append(len(gpus) * (min(gpus) // (GPU_BYTES + experience)))
     if definition.physics == "warp" and gpus:

@@ -1,7 +1,9 @@
 """One `tuner run`: checking that it can work, taking the study, and running it to its export."""
 
+import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import optuna
@@ -14,13 +16,15 @@ from tuner.study.definition import Definition
 from tuner.study.dispatch import Watcher
 from tuner.study.export import export_preset
 from tuner.study.record import Record
-from tuner.study.seating import default_workers
+from tuner.study.seating import default_workers, workers_that_fit
 from tuner.study.status import describe
-from tuner.study.storage import Disconnected, Storage
+from tuner.study.storage import Disconnected, Storage, Unavailable
 from tuner.training.job import Findings, Job
 from tuner.workers import Pool, open_pool
 
 PREFLIGHT = "tuner.training.preflight:check_all"
+OUTAGE_SECONDS = 600
+"""For which a study waits for a storage that has gone away."""
 
 
 def run_study(
@@ -40,7 +44,8 @@ def run_study(
     """
     library.export_folder()
     storage.check_writable()
-    with open_pool(cluster, budget.workers, watcher.say) as pool, _quiet_optuna():
+    room = None if "workers" in given else partial(workers_that_fit, wanted)
+    with open_pool(cluster, budget.workers, watcher.say, room) as pool, _quiet_optuna():
         findings: list[Findings] = pool.survey(PREFLIGHT, list(templates), budget.seconds_left)
         wanted = wanted.model_copy(update={"traits": _traits(wanted.envs, findings)})
 
@@ -57,24 +62,28 @@ def run_study(
                     coordinator.run()
                 return record
 
-        record = _despite_outages(finish, storage, pool, watcher)
+        record = _despite_outages(finish, budget, pool, watcher)
     key, path = export_preset(record)
     return describe(record) | {"preset": key, "preset_file": str(path)}
 
 
 def _despite_outages(
-    finish: Callable[[], Record], storage: Storage, pool: Pool, watcher: Watcher
+    finish: Callable[[], Record], budget: Budget, pool: Pool, watcher: Watcher
 ) -> Record:
     """There is no telling whether a lost write was kept, so the study resumes as after a crash."""
+    deadline = time.monotonic()
     while True:
         try:
             return finish()
         except Disconnected:
             for ticket in pool.tickets:
                 pool.cancel(ticket)
-            watcher.say(f"The storage {storage} has gone away. Waiting for it to come back.")
-            if not storage.comes_back():
+            watcher.say("The storage has gone away. Waiting for it to come back.")
+            deadline = time.monotonic() + min(OUTAGE_SECONDS, budget.seconds_left)
+        except Unavailable:
+            if time.monotonic() >= deadline:
                 raise
+        time.sleep(1)
 
 
 def _traits(envs: Sequence[str], findings: Sequence[Findings]) -> dict[str, str]:

@@ -4,9 +4,8 @@ import hashlib
 import os
 import sqlite3
 import tempfile
-import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -21,11 +20,13 @@ from tuner.errors import InputError
 from tuner.study import postgres
 
 BUSY_SECONDS = 60
-OUTAGE_SECONDS = 600
-"""For which a study waits for a server that has gone away."""
 OPTUNA_TABLES = {"studies", "trials", "version_info", "alembic_version"}
 MARK = int.from_bytes(b"tune")
 """Set before a file's first table is made, so that a half-made one is known to be ours."""
+
+
+class Unavailable(InputError):
+    """The storage cannot be opened, or its server has the study locked."""
 
 
 class Disconnected(InputError):
@@ -91,6 +92,8 @@ class Storage:
         try:
             yield database
         except (SQLAlchemyError, StorageInternalError) as error:
+            if _interrupted(error):  # and tidying up failed
+                raise KeyboardInterrupt from None
             advice = " What it holds is kept, and the same command resumes." if create else ""
             kind = Disconnected if not self.file and _is_disconnection(error) else InputError
             raise kind(f"The storage {self} failed: {_reason(error)}.{advice}") from None
@@ -98,21 +101,12 @@ class Storage:
             # Closing the last connection folds SQLite's log into the file, so a copy is whole.
             database.engine.dispose()
 
-    def comes_back(self) -> bool:
-        """Wait until the server answers again, or for too long."""
-        deadline = time.monotonic() + OUTAGE_SECONDS
-        while time.monotonic() < deadline:
-            time.sleep(1)
-            with suppress(DBAPIError), self._engine(self._options()).connect():
-                return True
-        return False
-
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
         except (SQLAlchemyError, StorageInternalError, RuntimeError) as error:
-            raise InputError(f"Cannot use the storage {self}: {_reason(error)}.") from None
+            raise Unavailable(f"Cannot use the storage {self}: {_reason(error)}.") from None
         except ImportError as error:
             driver = '"psycopg[binary]"' if error.name == "psycopg" else error.name
             raise InputError(f"The storage {self} needs a driver: install {driver}.") from None
@@ -124,7 +118,8 @@ class Storage:
         """PostgreSQL keeps its own. A file's lie beside it. Other servers' are per machine."""
         if self.url.get_backend_name() == "postgresql":
             digest = hashlib.sha256(f"tuner:{name}".encode())
-            return postgres.locked(self._engine(self._options()), digest.digest(), refusal)
+            error = None if refusal is None else Unavailable(refusal)
+            return postgres.locked(self._engine(self._options()), digest.digest(), error)
         folder, place = Path(tempfile.gettempdir()), repr((self.url.host, self.url.database))
         if self.file:
             folder, place = self.file.resolve().parent, self.file.resolve().name
@@ -167,6 +162,12 @@ class Storage:
                 database.engine, "connect", lambda db, _: db.execute("PRAGMA synchronous=NORMAL")
             )
         return database
+
+
+def _interrupted(error: BaseException | None) -> bool:
+    return error is not None and (
+        isinstance(error, KeyboardInterrupt) or _interrupted(error.__context__)
+    )
 
 
 def _is_disconnection(error: BaseException | None) -> bool:

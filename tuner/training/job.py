@@ -41,9 +41,10 @@ class Findings:
     traits: dict[str, str]
     """Of the environment. Scores are comparable only while they stay the same."""
     transition_bytes: int
-    gpu_memories: list[int] = field(compare=False)
+    free_memory: int = field(compare=False, repr=False)
+    gpu_memories: list[int] = field(compare=False, repr=False)
     """The bytes of each GPU that the job may use."""
-    needs_gpu: bool = field(compare=False)
+    needs_gpu: bool = field(compare=False, repr=False)
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,9 @@ def check(job: Job) -> Findings:
         with lean_mujoco():
             make_env(recipe, 1, physics=job.physics, device=device).close()
     needs_gpu = bool(gpus) and not devices.is_optional(job)
-    return Findings(_traits(env, sizes, job), row, list(gpus.values()), needs_gpu)
+    return Findings(
+        _traits(env, sizes, job), row, machine.free_memory(), [*gpus.values()], needs_gpu
+    )
 
 
 def transition_bytes(observation_size: int, action_size: int) -> int:

@@ -36,8 +36,11 @@ class Order:
 class ClusterPool(Pool):
     """Its workers get jobs once they have passed the `survey`, which must therefore come first."""
 
-    def __init__(self, address: str, limit: int, say: Callable[[str], None]) -> None:
+    def __init__(
+        self, address: str, limit: int, say: Callable[[str], None], room: Callable[[Any], int]
+    ) -> None:
         self._scheduler, self._limit, self._say = Scheduler(address), limit, say
+        self._room = room
         self.size, self._tickets, self._next_round = 0, itertools.count(), 0.0
         self._seats: dict[str, list[Seat]] = {}
         self._admitted: set[str] = set()
@@ -149,16 +152,17 @@ class ClusterPool(Pool):
         if isinstance(outcome, Finished):
             self._answer = self._answer or outcome
             if outcome.result == self._answer.result:
-                return self._admit(worker)
+                return self._admit(worker, self._room(outcome.result))
             outcome = Failed(0, f"It finds {outcome.result}, and another {self._answer.result}.")
         refusal = f"The Dask worker {worker} cannot take part. {outcome.gist}"
         if not self._is_under_way:
             raise InputError(refusal)
         return self._say(refusal)
 
-    def _admit(self, worker: str) -> None:
+    def _admit(self, worker: str, room: int) -> None:
         if worker in self._seats:
             self._admitted.add(worker)
+            del self._seats[worker][room:]
             self._free.update(self._seats[worker])
             self._resize(f"{worker} has joined")
 

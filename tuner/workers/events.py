@@ -5,6 +5,9 @@ from typing import Any, TypeAlias
 
 from tuner.errors import InputError, TrainingError
 
+TOPIC = "tuner"
+"""Of events on a cluster. One for all studies, since a scheduler never forgets a topic."""
+
 
 @dataclass(frozen=True)
 class Started:

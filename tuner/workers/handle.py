@@ -45,11 +45,15 @@ class Handle:
         self.orders_given = 0
         self.heard = 0.0
         search_path = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
+        env = os.environ | _ONE_THREAD | {"PYTHONPATH": search_path, SEAT: str(seat)}
+        env.pop(
+            "MALLOC_TRIM_THRESHOLD_", None
+        )  # Dask's, with which every large array is mapped anew
         self._popen = subprocess.Popen(
             [sys.executable, "-P", "-m", "tuner.workers.process"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | _ONE_THREAD | {"PYTHONPATH": search_path, SEAT: str(seat)},
+            env=env,
             start_new_session=True,  # Ctrl-C is for the pool's owner to handle
         )
         # Threads take both pipes, so that a process that has stopped reading blocks no one.

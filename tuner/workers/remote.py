@@ -11,6 +11,7 @@ from threading import Lock, Timer
 from distributed import get_worker
 from distributed.core import Status
 
+from tuner.workers.events import TOPIC
 from tuner.workers.local import LocalPool
 from tuner.workers.software import software
 
@@ -19,9 +20,9 @@ POLL_SECONDS = 0.05
 
 
 def serve(
-    expected: dict[str, str] | None, topic: str, seat: int, linger: float, order: bytes
+    expected: dict[str, str] | None, study: str, seat: int, linger: float, order: bytes
 ) -> None:
-    """Run the order, and publish its events under `topic` with this task's key."""
+    """Run the order, and publish its events with this task's key."""
     if expected and (own := software()) != expected:
         part = next(part for part in expected if own.get(part) != expected[part])
         raise RuntimeError(f"It has {part} {own.get(part)}, and this is {expected[part]}.")
@@ -33,13 +34,13 @@ def serve(
         alive = worker.status in (Status.running, Status.paused, Status.closing_gracefully)
         return alive and task is not None and task.state != "cancelled"
 
-    with _SEATS.setdefault((topic, seat), _Seat(seat)).taken(linger) as pool:
+    with _SEATS.setdefault((study, seat), _Seat(seat)).taken(linger) as pool:
         ticket = pool.submit(*pickle.loads(order))
         while pool.tickets:
             if not is_wanted():
                 pool.cancel(ticket)
             elif event := pool.next_event(POLL_SECONDS):
-                worker.log_event(topic, (key, pickle.dumps(event)))
+                worker.log_event(TOPIC, (key, pickle.dumps(event)))
 
 
 class _Seat:

@@ -4,6 +4,7 @@ import pickle
 import re
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, TypeAlias
 from uuid import uuid4
@@ -11,10 +12,10 @@ from uuid import uuid4
 from distributed import Client, Future
 
 from tuner.errors import InputError
-from tuner.workers.events import Event, Failed
+from tuner.workers.events import TOPIC, Event, Failed
 
 SERVE = "tuner.workers.remote:serve"
-CONNECT_SECONDS = 10
+CONNECT_SECONDS, ANSWER_SECONDS = 10, 60
 LINGER_SECONDS = 30.0
 """For which a worker's process waits for the study's next job."""
 
@@ -28,19 +29,19 @@ class Scheduler:
             raise InputError("--cluster takes a Dask scheduler's address, like tcp://host:8786.")
         self.address, self._was_cut_off = address, False
         self.inbox: SimpleQueue[Message] = SimpleQueue()
-        self._topic, self._futures = f"tuner-{uuid4().hex}", dict[str, Future[None]]()
+        self._name, self._futures = f"tuner-{uuid4().hex}", dict[str, Future[None]]()
         try:
             with warnings.catch_warnings(action="ignore"):  # we compare the versions that matter
                 self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, TypeError, ValueError, RuntimeError) as error:
             raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
-        self._client.subscribe_topic(self._topic, self._note_event)
+        self._client.subscribe_topic(TOPIC, self._note_event)
 
     def threads(self) -> dict[str, int]:
         """Of each worker, by its address."""
         try:
             if self._is_connected():
-                return dict(self._client.nthreads())
+                return dict(self._client.nthreads(callback_timeout=ANSWER_SECONDS))
         except OSError:
             pass
         raise self._lost()
@@ -51,8 +52,8 @@ class Scheduler:
         """Returns the task's key. The worker refuses it unless its software is as `expected`."""
         if not self._is_connected():
             raise self._lost()
-        key = f"tuner-{uuid4().hex}"
-        arguments = expected, self._topic, seat, LINGER_SECONDS, pickle.dumps(order)
+        key = f"{self._name}-{uuid4().hex}"
+        arguments = expected, self._name, seat, LINGER_SECONDS, pickle.dumps(order)
         future = self._client.submit(_caller(SERVE), *arguments, key=key, workers=[worker])
         future.add_done_callback(self._note_end)
         self._futures[key] = future
@@ -63,7 +64,8 @@ class Scheduler:
         self._futures.pop(key).release()
 
     def close(self) -> None:
-        self._client.close()
+        with suppress(TimeoutError):
+            self._client.close(timeout=CONNECT_SECONDS)
 
     def _is_connected(self) -> bool:
         return self._client.status == "running" and not self._was_cut_off
@@ -75,7 +77,8 @@ class Scheduler:
 
     def _note_event(self, event: tuple[float, tuple[str, bytes]]) -> None:
         key, packed = event[1]
-        self.inbox.put((key, pickle.loads(packed)))
+        if key.startswith(self._name):
+            self.inbox.put((key, pickle.loads(packed)))
 
     def _note_end(self, future: Future[None]) -> None:
         key, failure = str(future.key), None

@@ -1,9 +1,11 @@
 """A GPU beside Stable-Baselines3 on the same GPU, and beside our own CPU path. Under 8 minutes."""
 
 import argparse
+import os
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from pathlib import Path
 from statistics import fmean, median
 
@@ -16,6 +18,7 @@ from workloads import WORKLOADS
 from tuner.machine import usable_cores
 from tuner.study.record import Record
 from tuner.study.storage import Storage
+from tuner.training.job import Progress
 
 ROWS = ["W1", "W2", "W3", "W4", "W5", "wide"]
 STUDIES = {"ppo": (48, 200_000), "sac": (32, 25_000)}
@@ -45,38 +48,45 @@ def peer_steps_per_second(algo: str) -> float:
         steps, seconds, _ = map(float, output.split()[-3:])
         return steps / seconds
 
+    os.environ["OMP_NUM_THREADS"] = "1"  # or each would start a thread for every core
     with ThreadPoolExecutor(usable_cores()) as pool:
         return sum(pool.map(rate, range(usable_cores())))
 
 
-def studies(algo: str, devices: list[str]) -> Iterator[list[str]]:
-    trials, steps = STUDIES[algo]
-    for device in devices:
+def studies(algos: list[str], devices: list[str]) -> Iterator[list[str]]:
+    """The last column is the time of a full study's runs, at this pace and on every core."""
+    records = {}
+    for algo, device in product(algos, devices):
+        trials, steps = STUDIES[algo]
         flags = ["--env=Hopper-v4", f"--algo={algo}", f"--trials={trials}", f"--steps={steps}"]
         with tempfile.TemporaryDirectory() as name:
             command = ["-m", "tuner", "run", *flags, f"--device={device}"]
             _, seconds = python(*command, cores=None, folder=Path(name))
             with Storage(Path(name, "studies.db")).open() as database:
-                record = Record.find(database, None)
-        searched = [trial.progress for trial in record.trials]
-        reruns = [run.progress for run in record.runs.values()]
-        runs = searched + reruns
-        # The time that full-length runs would take if they kept every core busy.
-        full = FULL_TRIALS * fmean(p.training_seconds for p in searched)
-        full += FULL_RERUNS * fmean(p.training_seconds for p in reruns)
-        yield [
-            f"{algo.upper()}, {trials} × {steps:,} steps",
-            f"tuner, {device}",
-            f"{fmean(p.device != 'cpu' for p in runs):.0%}",
-            f"{seconds:.0f} s",
-            f"{3600 * trials / seconds:,.0f}",
-            f"{full * FULL_STEPS / steps / usable_cores() / 60:.0f} min",
-        ]
-    rate = peer_steps_per_second(algo)
-    seconds = sum(p.steps for p in runs) / rate
-    full = (FULL_TRIALS * fmean(p.steps for p in searched) / steps + FULL_RERUNS) * FULL_STEPS
-    times = f"{seconds:.0f} s", f"{3600 * trials / seconds:,.0f}", f"{full / rate / 60:,.0f} min"
-    yield ["the same steps", "Stable-Baselines3, cuda", "100%", *times]
+                record = records[algo] = Record.find(database, None)
+        on_gpu = fmean(run.device != "cpu" for run in runs_of(record))
+        full = at_full_size(record, "training_seconds") / usable_cores()
+        yield row(algo, f"tuner, {device}", on_gpu, seconds, full)
+    for algo, record in records.items():  # on the steps of the last of those studies
+        rate = peer_steps_per_second(algo)
+        seconds = sum(run.steps for run in runs_of(record)) / rate
+        yield row(algo, "Stable-Baselines3, cuda", 1, seconds, at_full_size(record, "steps") / rate)
+
+
+def runs_of(record: Record) -> list[Progress]:
+    return [each.progress for each in (*record.trials, *record.runs.values())]
+
+
+def at_full_size(record: Record, cost: str) -> float:
+    trial = fmean(getattr(each.progress, cost) for each in record.trials)
+    rerun = fmean(getattr(each.progress, cost) for each in record.runs.values())
+    return (FULL_TRIALS * trial + FULL_RERUNS * rerun) * FULL_STEPS / record.definition.steps
+
+
+def row(algo: str, who: str, on_gpu: float, seconds: float, full_seconds: float) -> list[str]:
+    trials, steps = STUDIES[algo]
+    times = f"{seconds:.0f} s", f"{3600 * trials / seconds:,.0f}", f"{full_seconds / 60:,.0f} min"
+    return [f"{algo.upper()}, {trials} × {steps:,} steps", who, f"{on_gpu:.0%}", *times]
 
 
 if __name__ == "__main__":
@@ -90,5 +100,4 @@ if __name__ == "__main__":
     columns = ["tuner, cuda", "tuner, cpu", "Stable-Baselines3, cuda", "ratio"]
     print_table(["", "workload", *columns], map(throughput, args.rows))
     columns = ["runs on the GPU", "time", "trials an hour", "500 trials of 1M steps, estimated"]
-    rows = (row for algo in args.studies for row in studies(algo, args.devices))
-    print_table(["study", "", *columns], rows)
+    print_table(["study", "", *columns], studies(args.studies, args.devices))

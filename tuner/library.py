@@ -42,9 +42,8 @@ def algo_for(algo: str | None, preset: object) -> str:
     """As asked for, else the one that the preset's file is for, else PPO."""
     if algo is not None:
         return algo.lower()
-    named = (
-        {e.algo for e in entries_in(Path(preset))} if isinstance(preset, str | PathLike) else set()
-    )
+    is_file = isinstance(preset, str | PathLike) and Path(preset).is_file()  # a pipe reads once
+    named = {entry.algo for entry in entries_in(Path(str(preset)))} if is_file else set()
     return (named.pop() if len(named) == 1 else None) or "ppo"
 
 

@@ -1,9 +1,9 @@
 """optuna-dashboard: serving it, and giving it a study's winner to show."""
 
+import gc
 import json
 import mimetypes
 import re
-import threading
 
 import optuna
 import optuna_dashboard
@@ -25,12 +25,10 @@ def serve(storage: Storage, host: str, port: int) -> None:
     """Runs until interrupted."""
     with storage.open() as database:
         cached = get_storage(database)  # without it, every refresh would reload every trial
-
-        def load_trials() -> None:
-            for study in cached.get_all_studies():
-                cached.get_all_trials(study._study_id, deepcopy=False)
-
-        threading.Thread(target=load_trials, daemon=True).start()  # while a browser is opened
+        gc.set_threshold(100_000)  # a large study is millions of objects, and none is garbage
+        for study in cached.get_all_studies():
+            cached.get_all_trials(study._study_id, deepcopy=False)
+        gc.freeze()
         try:
             optuna_dashboard.run_server(cached, host, port, Artifacts(database.engine))
         except OSError as error:

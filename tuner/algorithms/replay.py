@@ -58,12 +58,13 @@ class ReplayBuffer:
             steps = self._looking_ahead(steps)
 
         capacity, width = self._rows.shape
-        rows = torch.as_tensor(steps.reshape(-1, width + 1)[-capacity:, :width])
+        rows = steps.reshape(-1, width + 1)[-capacity:, :width]
         start = (self._added - len(rows)) % capacity
         fitting = min(len(rows), capacity - start)
-        self._rows[start : start + fitting] = rows[:fitting]
+        as_tensor: Any = torch.as_tensor if xp is torch else torch.from_numpy
+        self._rows[start : start + fitting] = as_tensor(rows[:fitting])
         if fitting < len(rows):
-            self._rows[: len(rows) - fitting] = rows[fitting:]
+            self._rows[: len(rows) - fitting] = as_tensor(rows[fitting:])
         if self._added - rollout.size < capacity:
             self._filled.fill_(len(self))
 

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from time import perf_counter
 from types import ModuleType
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -34,7 +35,7 @@ class Rollout(NamedTuple, Generic[Array]):
     @property
     def size(self) -> int:
         rewards: Any = self.rewards
-        return len(rewards) * len(rewards[0])
+        return int(rewards.shape[0] * rewards.shape[1])
 
     def to(self, device: torch.device) -> "Rollout[Tensor]":
         # A copy has torch's alignment every time. MKL's rounding depends on it.
@@ -61,16 +62,20 @@ class Collector:
 
         The rollout has arrays or tensors, as the environment does.
         """
-        xp, device = namespace_of(self.observation), self.observation.device
-        noise = xp.asarray(noise, device=device)
-
-        def empty(*size: int, dtype: Any = xp.float32) -> Any:
-            return xp.empty((*noise.shape[:2], *size), dtype=dtype, device=device)
-
-        size = self._env.observation_size
-        observations, next_observations = empty(size), empty(size)
-        outputs, samples, rewards = empty(actor.sizes[1]), empty(noise.shape[2]), empty()
-        terminated, truncated = empty(dtype=bool), empty(dtype=bool)
+        xp, shape, size = (
+            namespace_of(self.observation),
+            noise.shape[:2],
+            self._env.observation_size,
+        )
+        empty = xp.empty
+        if xp is torch:
+            noise = torch.as_tensor(noise, device=self.observation.device)
+            empty = partial(torch.empty, device=noise.device)
+        observations = empty((*shape, size), dtype=xp.float32)
+        next_observations, samples = xp.empty_like(observations), xp.empty_like(noise)
+        outputs = empty((*shape, actor.sizes[1]), dtype=xp.float32)
+        rewards = empty(shape, dtype=xp.float32)
+        terminated, truncated = empty(shape, dtype=bool), empty(shape, dtype=bool)
 
         for t, observation in enumerate(observations):
             observation[:] = self.observation

@@ -7,16 +7,18 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import optuna
+from optuna.distributions import BaseDistribution, CategoricalDistribution
 from optuna.trial import create_trial
 
 from search_spaces.dimensions import Options
 from tuner.study.failures import kind_of
 from tuner.study.record import Record
 from tuner.study.results import FINISHED, Trial
-from tuner.study.sampler import distribution_for, quiet_optuna
+from tuner.study.sampler import quiet_optuna
 from tuner.workers import Failed
 
 LEAST_FOR_IMPORTANCE, MOST_FOR_IMPORTANCE = 20, 2000
+BINS = 4
 
 
 class Cause(NamedTuple):
@@ -29,6 +31,11 @@ class Cause(NamedTuple):
 
 def thinned(trials: list[Trial], most: int) -> list[Trial]:
     return trials[:: math.ceil(len(trials) / most) or 1]
+
+
+def is_in_effect(record: Record, trial: Trial, name: str) -> bool:
+    other, needed = record.definition.space.only_if.get(name, (None, None))
+    return other is None or bool(trial.hyperparams["agent_kwargs"][other] == needed)
 
 
 def minutes_at_end(trials: Sequence[Trial]) -> dict[int, float]:
@@ -61,13 +68,20 @@ def importances(record: Record) -> dict[str, float]:
         curve = () if trial.state == "diverged" else trial.progress.curve
         return len(curve), trial.score if curve else 0
 
-    distributions = {name: distribution_for(d, Options) for name, d in dimensions.items()}
+    counts = {n: len(d.options) if isinstance(d, Options) else BINS for n, d in dimensions.items()}
+    distributions = {name: CategoricalDistribution(range(n)) for name, n in counts.items()}
+    ranked = sorted(thinned(trials, MOST_FOR_IMPORTANCE), key=merit)
     with quiet_optuna():
         study = optuna.create_study(direction="maximize")
-    study.add_trials(
-        create_trial(params=trial.point, distributions=distributions, value=rank)
-        for rank, trial in enumerate(sorted(thinned(trials, MOST_FOR_IMPORTANCE), key=merit))
-    )
+    for rank, trial in enumerate(ranked):
+        # Trials inherit values exactly, and such spikes would sway an estimate of a density.
+        parts = {
+            name: min(int(trial.point[name] * counts[name]), counts[name] - 1)
+            for name in dimensions
+            if is_in_effect(record, trial, name)
+        }
+        used: dict[str, BaseDistribution] = {name: distributions[name] for name in parts}
+        study.add_trial(create_trial(params=parts, distributions=used, value=rank))
     with warnings.catch_warnings(action="ignore"):
         return optuna.importance.get_param_importances(study)
 

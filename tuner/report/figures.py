@@ -83,10 +83,7 @@ def slices(record: Record) -> Figure | None:
     figure = make_subplots(rows, COLUMNS, shared_yaxes="all", subplot_titles=list(space.dimensions))
     for index, (name, dimension) in enumerate(space.dimensions.items()):
         place = {"row": index // COLUMNS + 1, "col": index % COLUMNS + 1}
-        shown = trials
-        if name in space.only_if:
-            other, needed = space.only_if[name]
-            shown = [t for t in trials if t.hyperparams["agent_kwargs"][other] == needed]
+        shown = [trial for trial in trials if analysis.is_in_effect(record, trial, name)]
         colours = [WINNER if t.number == _winner(record) else TRIAL for t in shown]
         marker = {"color": colours, "size": [9 if c == WINNER else 4 for c in colours]}
         figure.add_trace(_dots(shown, lambda t, name=name: t.point[name], marker=marker), **place)  # type: ignore[misc]

@@ -67,5 +67,8 @@ def _markdown(block: verdict.Block) -> str:
 
     if isinstance(block, str):
         return plain(block)
-    rows = [block.headings, ["---"] * len(block.headings), *block.rows]
-    return "\n".join(f"| {' | '.join(map(plain, row))} |" for row in rows)
+    heading, *rows = (  # the dashboard's tables have no padding
+        "".join(f"| {plain(cell)}&emsp;" for cell in row) + "|"
+        for row in (block.headings, *block.rows)
+    )
+    return "\n".join([heading, "|:--" * len(block.headings) + "|", *rows])

@@ -12,7 +12,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from optuna.samplers import BaseSampler, RandomSampler, TPESampler
 from optuna.trial import TrialState, create_trial
 
-from search_spaces.dimensions import Choice, Dimension, Options
+from search_spaces.dimensions import Choice, Dimension
 from search_spaces.space import Space
 from tuner.study.results import FINISHED, Trial
 from tuner.study.selection import LEADERS, best_trials
@@ -38,7 +38,7 @@ class Sampler:
 
     def __init__(self, space: Space, priors: Sequence[Point], trials: Sequence[Trial]) -> None:
         """`priors` are the starting presets. `trials` is the study's own list, which grows."""
-        self._distributions = {name: distribution_for(d) for name, d in space.dimensions.items()}
+        self._distributions = {name: _distribution(d) for name, d in space.dimensions.items()}
         self._priors, self._trials = priors, trials
         self._recall()
 
@@ -127,9 +127,8 @@ SAMPLERS: dict[str, type[Sampler]] = {"prior": Prior, "tpe": TPE, "random": Samp
 """The first is the default."""
 
 
-def distribution_for(dimension: Dimension, unordered: type[Options] = Choice) -> BaseDistribution:
-    """Of its coordinates."""
-    if isinstance(dimension, unordered):
+def _distribution(dimension: Dimension) -> BaseDistribution:
+    if isinstance(dimension, Choice):
         return CategoricalDistribution([dimension.locate(option) for option in dimension.options])
     return FloatDistribution(0.0, 1.0)
 

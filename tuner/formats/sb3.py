@@ -93,8 +93,9 @@ def to_entry(algo: str, hyperparams: Hyperparams) -> dict[str, Any]:
 
 
 def from_entry(algo: str, settings: Settings) -> Imported:
-    if (policy := settings.take("policy", "MlpPolicy")) not in ("MlpPolicy", "MultiInputPolicy"):
-        raise InputError(f"Its policy is {shown(policy)}, and tuner has only MLPs on features.")
+    policy = settings.take("policy", "MlpPolicy")
+    if policy.lower() not in ("mlppolicy", "multiinputpolicy"):
+        raise InputError(f"Its policy is {shown(policy)}, and tuner has only MlpPolicy.")
     settings.ignore(_NO_EFFECT)
     settings.assume("use_sde", False, False, "tuner explores with plain Gaussian noise")
     rate, decays = _scheduled(settings, "learning_rate", 3e-4)

@@ -42,7 +42,8 @@ def from_zoo(algo: str, entry: Any) -> Imported:
             try:
                 value = value_of(value)
             except InputError as error:
-                raise InputError(f"Cannot read {key}. {error}") from None
+                reason = str(error).removeprefix("Line 1: ")  # of the string, not of the file
+                raise InputError(f"Cannot read {key}: {reason}") from None
         settings.put(key, value)
     given = settings.any("env_wrapper", [])
     wrappers = [_wrapper(each) for each in (given if isinstance(given, list) else [given])]

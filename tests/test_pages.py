@@ -189,6 +189,6 @@ def test_the_clock_stands_between_two_commands():
     assert minutes == {0: 2, 1: 1.5, 2: 3}
 
 
-def test_the_one_value_that_matters_is_the_most_important():
+def test_the_one_value_that_matters_explains_the_ranking():
     shares = importances(scripted_study(clip, 60, sampler="random", pruner="none").record)
-    assert max(shares, key=shares.get) == "clip_ratio"
+    assert shares.pop("clip_ratio") > 0.8 and max(shares.values()) < 0.2

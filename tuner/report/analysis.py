@@ -1,23 +1,19 @@
 """What the report works out from a study's trials."""
 
 import math
-import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import optuna
-from optuna.distributions import BaseDistribution, CategoricalDistribution
-from optuna.trial import create_trial
+from scipy.stats import kruskal
 
 from search_spaces.dimensions import Options
 from tuner.study.failures import kind_of
 from tuner.study.record import Record
 from tuner.study.results import FINISHED, Trial
-from tuner.study.sampler import quiet_optuna
 from tuner.workers import Failed
 
-LEAST_FOR_IMPORTANCE, MOST_FOR_IMPORTANCE = 20, 2000
+LEAST_FOR_IMPORTANCE = 20
 BINS = 4
 
 
@@ -58,32 +54,31 @@ def pareto_front(trials: Sequence[Trial]) -> list[Trial]:
 
 
 def importances(record: Record) -> dict[str, float]:
-    """PED-ANOVA on the trials' ranks, in which one that got further always ranks higher."""
+    """The share of the trials' ranking that each dimension explains by itself, beyond chance.
+
+    That is Kruskal and Wallis's η². Optuna's PED-ANOVA estimates densities, and is misled by
+    trials that inherit their values exactly.
+    """
     trials = [t for t in record.trials if t.state in FINISHED and not t.is_baseline]
-    dimensions = record.definition.space.dimensions
-    if sum(t.state != "diverged" for t in trials) < LEAST_FOR_IMPORTANCE or not dimensions:
+    if sum(trial.state != "diverged" for trial in trials) < LEAST_FOR_IMPORTANCE:
         return {}
 
     def merit(trial: Trial) -> tuple[int, float]:
         curve = () if trial.state == "diverged" else trial.progress.curve
         return len(curve), trial.score if curve else 0
 
-    counts = {n: len(d.options) if isinstance(d, Options) else BINS for n, d in dimensions.items()}
-    distributions = {name: CategoricalDistribution(range(n)) for name, n in counts.items()}
-    ranked = sorted(thinned(trials, MOST_FOR_IMPORTANCE), key=merit)
-    with quiet_optuna():
-        study = optuna.create_study(direction="maximize")
-    for rank, trial in enumerate(ranked):
-        # Trials inherit values exactly, and such spikes would sway an estimate of a density.
-        parts = {
-            name: min(int(trial.point[name] * counts[name]), counts[name] - 1)
-            for name in dimensions
-            if is_in_effect(record, trial, name)
-        }
-        used: dict[str, BaseDistribution] = {name: distributions[name] for name in parts}
-        study.add_trial(create_trial(params=parts, distributions=used, value=rank))
-    with warnings.catch_warnings(action="ignore"):
-        return optuna.importance.get_param_importances(study)
+    ranks = {value: rank for rank, value in enumerate(sorted(set(map(merit, trials))))}
+    shares = {}
+    for name, dimension in record.definition.space.dimensions.items():
+        parts = len(dimension.options) if isinstance(dimension, Options) else BINS
+        groups = defaultdict(list)
+        for trial in (active := [t for t in trials if is_in_effect(record, t, name)]):
+            groups[min(int(trial.point[name] * parts), parts - 1)].append(ranks[merit(trial)])
+        shares[name] = 0.0
+        if 1 < len(groups) < len(active) and len(set(map(merit, active))) > 1:
+            excess = kruskal(*groups.values()).statistic - len(groups) + 1
+            shares[name] = max(float(excess), 0) / (len(trials) - len(groups))
+    return dict(sorted(shares.items(), key=lambda item: -item[1]))
 
 
 def failures(record: Record) -> list[Cause]:

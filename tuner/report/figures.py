@@ -67,7 +67,7 @@ def cost(record: Record) -> Figure | None:
 def importance(record: Record) -> Figure | None:
     if not (shares := analysis.importances(record)):
         return None
-    figure = _figure("share of importance", "", height=100 + 22 * len(shares))
+    figure = _figure("share of the ranking explained", "", height=100 + 22 * len(shares))
     bars = Bar(x=list(shares.values()), y=list(shares), orientation="h", marker_color=TRIAL)
     return figure.add_trace(bars).update_yaxes(autorange="reversed").update_xaxes(tickformat=".0%")
 

@@ -1,9 +1,12 @@
 """One `tuner run`: checking that it can work, taking the study, and running it to its export."""
 
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
+
+import optuna
 
 from tuner import library
 from tuner.study import dashboard, resuming
@@ -13,7 +16,6 @@ from tuner.study.definition import Definition
 from tuner.study.dispatch import Watcher
 from tuner.study.export import export_preset
 from tuner.study.record import Record
-from tuner.study.sampler import quiet_optuna
 from tuner.study.seating import default_workers, workers_that_fit
 from tuner.study.status import describe
 from tuner.study.storage import Disconnected, Storage, Unavailable
@@ -43,7 +45,7 @@ def run_study(
     library.export_folder()
     storage.check_writable()
     room = None if "workers" in given else partial(workers_that_fit, wanted)
-    with open_pool(cluster, budget.workers, watcher.say, room) as pool, quiet_optuna():
+    with open_pool(cluster, budget.workers, watcher.say, room) as pool, _quiet_optuna():
         findings: list[Findings] = pool.survey(PREFLIGHT, list(templates), budget.seconds_left)
         wanted = wanted.model_copy(update={"traits": _traits(wanted.envs, findings)})
 
@@ -91,3 +93,13 @@ def _traits(envs: Sequence[str], findings: Sequence[Findings]) -> dict[str, str]
         for env, found in zip(envs, findings, strict=True)
         for part, value in found.traits.items()
     }
+
+
+@contextmanager
+def _quiet_optuna() -> Iterator[None]:
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    try:
+        yield
+    finally:
+        optuna.logging.set_verbosity(verbosity)

@@ -2,13 +2,14 @@
 
 import runpy
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from helpers import hyperparams
+from helpers import WITH_TOYS, hyperparams
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from scripted import clip, scripted_study
@@ -146,17 +147,22 @@ def test_stable_baselines3_trains_as_the_export_says(algo):
     check_trained(module["model"], algo)
 
 
-@pytest.mark.parametrize("algo", OWN)
-def test_rl_zoo_trains(algo, monkeypatch):
-    pytest.importorskip("rl_zoo3")
+@pytest.mark.skipif(not find_spec("rl_zoo3"), reason="RL Zoo is not installed")
+def test_rl_zoo_trains(python):
+    """In a process of its own, since importing it changes Gymnasium's time limit."""
+    python("-c", "import test_export as t; [*map(t.train_in_zoo, t.OWN)]", env=WITH_TOYS)
+    assert sorted(path.name for path in Path("logs").iterdir()) == ["ppo", "sac"]
+
+
+def train_in_zoo(algo):
     from rl_zoo3.exp_manager import ExperimentManager
     from rl_zoo3.train import train
 
     config = SMALL[algo].with_values({"wrappers": ["toys:Tip(amount=2)"]})
     path, models = exported("zoo", algo, config)[0], []
-    monkeypatch.setattr(ExperimentManager, "save_trained_model", lambda _, m: models.append(m))
+    ExperimentManager.save_trained_model = lambda _, model: models.append(model)
     flags = [f"--algo={algo}", f"--env={ENV}", f"--conf-file={path}", "--eval-freq=-1"]
-    monkeypatch.setattr(sys, "argv", ["train", *flags, "--device=cpu"])
+    sys.argv = ["train", *flags, "--device=cpu"]
     train()
     check_trained(models[0], algo)
     assert models[0].get_env().get_attr("amount") == [2, 2]

@@ -1,3 +1,4 @@
+import fcntl
 import signal
 import subprocess
 import sys
@@ -16,6 +17,15 @@ def in_an_empty_folder(tmp_path, monkeypatch):
     """No test sees the checkout's studies, or exports into its presets."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("TUNER_PRESETS", raising=False)
+
+
+@pytest.fixture(autouse=True)
+def turn(request, tmp_path_factory):
+    """A test marked `alone` waits for those in the other processes, and they for it."""
+    with (tmp_path_factory.getbasetemp().parent / "turn.lock").open("w") as lock:
+        alone = request.node.get_closest_marker("alone")
+        fcntl.flock(lock, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
+        yield
 
 
 @pytest.fixture

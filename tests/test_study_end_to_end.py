@@ -150,6 +150,7 @@ def test_a_stopped_study_resumes(cli, stop, stage, status):
     assert len(result["winner"]["test_returns"]) == 2
 
 
+@pytest.mark.alone
 def test_a_timeout_that_is_too_short_can_be_followed_by_fewer_steps(cli):
     message = cli("run", "--env", "Hopper-v4", "--timeout", "30s", status=2).err
     assert "too short" in message and "smaller --steps" in message

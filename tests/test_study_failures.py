@@ -23,6 +23,7 @@ FAULTS = {
 }
 
 
+@pytest.mark.alone
 def test_the_reason_is_on_the_trial_and_the_study_goes_on(cli, monkeypatch):
     monkeypatch.setattr("tuner.workers.local.LEAST_PATIENCE", 5)
     monkeypatch.setattr("tuner.workers.local.PATIENCE_FACTOR", 3)

@@ -3,11 +3,13 @@
 import time
 from itertools import count
 
+import pytest
 from helpers import until_idle
 
 from tuner.workers import Finished, LocalPool
 
 
+@pytest.mark.alone
 def test_silence_is_a_hang_only_while_the_pool_listens(monkeypatch):
     monkeypatch.setattr("tuner.workers.local.LEAST_PATIENCE", 1.5)
     monkeypatch.setattr("tuner.workers.local.PATIENCE_FACTOR", 0.01)

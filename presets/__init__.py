@@ -11,12 +11,25 @@ follows a study in the same program sees the study's result.
 from presets.files import PresetError, documents
 from presets.frozen import FrozenDict, freeze
 
-__all__ = ["PresetError", "ppo_hyperparams", "provenance", "sac_hyperparams"]
+__all__ = [
+    "PresetError",
+    "erl_hyperparams",
+    "gail_hyperparams",
+    "ppo_hyperparams",
+    "provenance",
+    "sac_hyperparams",
+    "trex_hyperparams",
+    "trex_ppo_hyperparams",
+]
 
-_ALGORITHMS = ("ppo", "sac")
+_ALGORITHMS = ("ppo", "sac", "gail", "trex", "trex_ppo", "erl")
 
 ppo_hyperparams: FrozenDict
 sac_hyperparams: FrozenDict
+gail_hyperparams: FrozenDict
+trex_hyperparams: FrozenDict
+trex_ppo_hyperparams: FrozenDict
+erl_hyperparams: FrozenDict
 provenance: FrozenDict
 
 

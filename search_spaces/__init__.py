@@ -3,12 +3,19 @@
 import re
 from typing import Any
 
-from search_spaces import ppo, sac
+from search_spaces import erl, gail, ppo, sac, trex
 from search_spaces.space import Space
 
 __all__ = ["Space", "space_for", "widened"]
 
-_DECLARATIONS = {"ppo": ppo, "sac": sac}
+_DECLARATIONS = {
+    "ppo": ppo.SPACES,
+    "sac": sac.SPACES,
+    "gail": gail.SPACES,
+    "trex": trex.ON_SAC,
+    "trex_ppo": trex.ON_PPO,
+    "erl": erl.SPACES,
+}
 
 
 def space_for(algo: str, *envs: str) -> Space:
@@ -16,10 +23,9 @@ def space_for(algo: str, *envs: str) -> Space:
 
     Several environments get the base space too, unless they all have the same.
     """
-    declarations = _DECLARATIONS[algo]
-    base: Space = declarations.BASE
-    first, *others = (declarations.BY_ENVIRONMENT.get(re.sub(r"-v\d+$", "", e), base) for e in envs)
-    return first if all(other == first for other in others) else base
+    spaces, families = _DECLARATIONS[algo], (re.sub(r"^seals/|-v\d+$", "", env) for env in envs)
+    first, *others = (spaces.by_environment.get(family, spaces.base) for family in families)
+    return first if all(other == first for other in others) else spaces.base
 
 
 def widened(algo: str, space: Space) -> tuple[Space, dict[str, Any]]:
@@ -27,5 +33,5 @@ def widened(algo: str, space: Space) -> tuple[Space, dict[str, Any]]:
 
     There a step of thousands of environments takes hardly longer than a step of ten.
     """
-    declarations = _DECLARATIONS[algo]
-    return space.refined(**declarations.MANY_ENVIRONMENTS), declarations.MANY_ENVIRONMENTS_START
+    spaces = _DECLARATIONS[algo]
+    return space.refined(None, **spaces.many_environments), spaces.many_environments_start

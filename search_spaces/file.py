@@ -9,6 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 from search_spaces.dimensions import Choice, Dimension, Log, NearOne, Ordered, Uniform, size_of
 from search_spaces.space import Space, gives
 from tuner.config import Hyperparams
+from tuner.config.base import NOT_SEARCHED
 from tuner.config.fields import Positive
 from tuner.errors import InputError, one_of
 from tuner.yaml_file import read_yaml
@@ -18,7 +19,6 @@ SCALES: dict[str, type[Uniform | Log | NearOne]] = {
     "log": Log,
     "near_one": NearOne,
 }
-NOT_SEARCHED = ("total_steps", "gym_kwargs", "wrappers")
 MAX_OPTIONS = 100
 _FORMS = "a range like {low: 0.1, high: 0.4}, or a list of options"
 

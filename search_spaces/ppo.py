@@ -1,7 +1,7 @@
 """PPO's search spaces. Whatever a space does not name keeps the baseline's value."""
 
-from search_spaces.dimensions import Choice, Log, NearOne, Ordered, Uniform
-from search_spaces.space import Space
+from search_spaces.dimensions import Choice, Dimension, Log, NearOne, Ordered, Uniform
+from search_spaces.space import Space, Spaces
 
 WIDTHS = Ordered([[64, 64], [128, 128], [256, 256]])
 WIDTHS_AND_DEPTHS = Ordered([[64, 64], [128, 128], [256, 256], [256, 256, 256], [512, 256, 128]])
@@ -59,7 +59,7 @@ SMALL_TASK = BASE.refined(
 # The reward comes at the very end, and must first be found.
 FAR_GOAL = LONG_HORIZON.refined(gamma=NearOne(0.98, 0.9995), entropy_coeff=Log(1e-4, 5e-2))
 
-MANY_ENVIRONMENTS = {
+MANY_ENVIRONMENTS: dict[str, Dimension] = {
     "environment_count": Ordered([256, 512, 1024, 2048, 4096]),
     "num_steps_per_env": Ordered([8, 16, 32, 64]),
 }
@@ -85,3 +85,5 @@ BY_ENVIRONMENT = {
     **dict.fromkeys(["CartPole", "Pendulum", "Reacher"], SMALL_TASK),
     **dict.fromkeys(["InvertedPendulum", "InvertedDoublePendulum"], SMALL_TASK),
 }
+
+SPACES = Spaces(BASE, BY_ENVIRONMENT, MANY_ENVIRONMENTS, MANY_ENVIRONMENTS_START)

@@ -1,7 +1,7 @@
 """SAC's search spaces. Whatever a space does not name keeps the baseline's value."""
 
-from search_spaces.dimensions import Choice, Log, NearOne, Ordered
-from search_spaces.space import Space
+from search_spaces.dimensions import Choice, Dimension, Log, NearOne, Ordered
+from search_spaces.space import Space, Spaces
 
 WIDTHS = Ordered([[64, 64], [128, 128], [256, 256]])
 WIDTHS_AND_DEPTHS = Ordered([[128, 128], [256, 256], [256, 256, 256]])
@@ -55,7 +55,7 @@ SMALL_TASK = BASE.refined(
     gamma=NearOne(0.9, 0.995),
 )
 
-MANY_ENVIRONMENTS = {
+MANY_ENVIRONMENTS: dict[str, Dimension] = {
     "environment_count": Ordered([128, 256, 512, 1024, 2048]),
     "batch_count": Ordered([4, 8, 16, 32, 64]),
     "batch_size": Ordered([512, 1024, 2048, 4096]),
@@ -98,3 +98,5 @@ BY_ENVIRONMENT = {
     "Pusher": BASE.refined(gamma=NearOne(0.9, 0.99), target_entropy=entropy(7)),
 }
 BY_ENVIRONMENT["LunarLanderContinuous"] = BY_ENVIRONMENT["LunarLander"]
+
+SPACES = Spaces(BASE, BY_ENVIRONMENT, MANY_ENVIRONMENTS, MANY_ENVIRONMENTS_START)

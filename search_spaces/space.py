@@ -1,7 +1,7 @@
 """A search space, and how a point in it becomes hyperparameters."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -25,6 +25,12 @@ class Space:
         """This space with some dimensions replaced or added."""
         dimensions = self.dimensions | dimensions
         return replace(self, dimensions=dimensions, max_cost=max_cost or self.max_cost)
+
+    def without(self, *names: str) -> Self:
+        """Those keep the baseline's values."""
+        return replace(
+            self, dimensions={n: d for n, d in self.dimensions.items() if n not in names}
+        )
 
     def pinned(
         self, pins: Mapping[str, Any], baseline: Hyperparams, keep: Collection[str] = ()
@@ -107,6 +113,22 @@ class Space:
         settings = baseline.flat() | values
         idle = {name for name, (other, needed) in self.only_if.items() if settings[other] != needed}
         return {name: value for name, value in values.items() if name not in idle}
+
+
+@dataclass(frozen=True)
+class Spaces:
+    """All of an algorithm's."""
+
+    base: Space
+    by_environment: dict[str, Space]
+    many_environments: dict[str, Dimension]
+    """What changes for physics on a GPU."""
+    many_environments_start: dict[str, Any]
+    """Values that bring a preset for a CPU into those dimensions."""
+
+    def each(self, change: Callable[[Space], Space]) -> Self:
+        changed = {name: change(space) for name, space in self.by_environment.items()}
+        return replace(self, base=change(self.base), by_environment=changed)
 
 
 def gives(baseline: Hyperparams, values: Mapping[str, Any]) -> Hyperparams | None:

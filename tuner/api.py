@@ -15,15 +15,16 @@ from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from tuner import arguments
-from tuner.arguments import MAX_SEED, whole
+from tuner.arguments import MAX_SEED, Place, whole
 from tuner.environment import EnvArgument, Environment
 from tuner.errors import Diverged, InputError
 
 if TYPE_CHECKING:
-    from tuner.networks.policy import Policy
+    from tuner.networks.policy import Holding, Policy
 
 DEFAULT_STORAGE = "studies.db"
 MAX_WORKERS = 4096
+MAX_CHECKPOINTS = 1000
 
 
 def tune(
@@ -44,6 +45,7 @@ def tune(
     wrappers: Sequence[str] | None = None,
     physics: str = "auto",
     preset: str | PathLike[str] | Mapping[str, Any] | None = None,
+    demos: Place | Sequence[Place] | None = None,
     space: str | PathLike[str] | Mapping[str, Any] | None = None,
     from_study: str | None = None,
     for_library: str | None = None,
@@ -134,6 +136,7 @@ def tune(
             definition,
             budget,
             templates,
+            demos=arguments.several(demos),
             cluster=cluster,
             given=given,
             watcher=display,
@@ -152,7 +155,9 @@ def train(
     env_args: Mapping[str, Any] | None = None,
     wrappers: Sequence[str] | None = None,
     physics: str = "auto",
+    demos: Place | None = None,
     out: str | PathLike[str] | None = None,
+    checkpoints: int = 0,
     tensorboard: str | PathLike[str] | None = None,
     progress: bool = True,
 ) -> dict[str, Any]:
@@ -162,7 +167,7 @@ def train(
     from tuner.machine import usable_cores
     from tuner.terminal.board import tensorboard_log
     from tuner.terminal.progress import training_display
-    from tuner.training import preflight, saved
+    from tuner.training import collecting, preflight, saved, sources
     from tuner.training.job import Job
 
     algo, seed = library.algo_for(algo, preset), whole("seed", seed, 0, MAX_SEED)
@@ -181,6 +186,8 @@ def train(
     hyperparams = start.with_values(values)
     if out is not None:
         saved.check_destination(Path(out))
+    elif checkpoints:
+        raise InputError("--checkpoints needs --out DIR to save them in.")
     job = Job(
         env,
         algo,
@@ -190,8 +197,15 @@ def train(
         threads=usable_cores(),
         physics=physics.lower(),
         get_spec=get_spec,
+        checkpoints=whole("checkpoints", checkpoints, 0, MAX_CHECKPOINTS),
     )
     preflight.check(job)
+    identity = None
+    if given_demos := sources.read_sources(arguments.several(demos), algo, [env], hyperparams):
+        episodes, identity = collecting.collect((job, given_demos[env]))
+        job = replace(job, demos=episodes)
+    elif hyperparams.demonstrations:
+        raise sources.missing(algo, env, hyperparams)
 
     with ExitStack() as stack:
         steps = hyperparams.runner_kwargs.total_steps
@@ -204,8 +218,8 @@ def train(
     if result.policy is None:
         raise Diverged(f"Training diverged by step {result.progress.steps:,}: {result.diverged}.")
     if out is not None:
-        saved.save(Path(out), saved.files_for(job, result))
-    return saved.summary_of(job, result)
+        saved.save_run(Path(out), job, result)
+    return saved.summary_of(job, result) | ({"demos": identity} if identity else {})
 
 
 def evaluate(
@@ -248,15 +262,19 @@ def evaluate(
             )
         if video is not None:
             film(policy, recipe, origin.seed, Path(video))
-        returns = stock_returns(policy.act, recipe, origin.seed, episodes)
+        returns = stock_returns(
+            policy.act, recipe, origin.seed, episodes, frameskip=policy.frameskip
+        )
     return {"env": env, "episodes": episodes, "return": fmean(returns), "returns": returns}
 
 
-def load_policy(folder: str | PathLike[str]) -> "Policy":
+def load_policy(folder: str | PathLike[str]) -> "Policy | Holding":
     """A saved policy: a callable from a raw observation to an action for `env.step`."""
+    from tuner.networks.policy import Holding
     from tuner.training import saved
 
-    return saved.load(Path(folder))[0]
+    policy = saved.load(Path(folder))[0]
+    return policy if policy.frameskip == 1 else Holding(policy)
 
 
 def _note(wanted: bool, note: str) -> None:

@@ -6,10 +6,11 @@ from collections.abc import Mapping, Sequence
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from tuner.errors import InputError
 
+Place: TypeAlias = str | PathLike[str]
 MAX_NAME_BYTES = 64
 MAX_SEED = 2**63 - 1
 _SECONDS = {"d": 86_400, "h": 3600, "m": 60, "min": 60, "s": 1, "": 1}
@@ -82,6 +83,10 @@ def separate(
         gym_kwargs | plain(dict(env_args or {})),
         [wrappers] if isinstance(wrappers, str) else plain(wrappers),
     )
+
+
+def several(places: Place | Sequence[Place] | None) -> list[Place]:
+    return [places] if isinstance(places, str | PathLike) else list(places or ())
 
 
 def file_or_data(value: str | PathLike[str] | Mapping[str, Any]) -> Path | dict[str, Any]:

@@ -9,7 +9,7 @@ from gymnasium.spaces import Box, flatdim
 from torch import Tensor
 
 from tuner.algorithms.reward_scaling import RewardScaler
-from tuner.algorithms.rollout import Collector, Rollout, discounted_sums
+from tuner.algorithms.rollout import Collector, Reward, Rollout, discounted_sums
 from tuner.capture import Captured
 from tuner.config import PPOHyperparams
 from tuner.config.ppo import MAX_ADAPTIVE_RATE, MIN_ADAPTIVE_RATE
@@ -48,13 +48,18 @@ def generalized_advantages(
 
 class PPO:
     def __init__(
-        self, hyperparams: PPOHyperparams, env: VectorEnv, seed: int, device: torch.device
+        self,
+        hyperparams: PPOHyperparams,
+        env: VectorEnv,
+        seed: int,
+        device: torch.device,
+        reward: Reward | None = None,
     ) -> None:
         self.hyperparams, self.device, self.steps = hyperparams, device, 0
         self.agent = agent = hyperparams.agent_kwargs
         self.random = np.random.default_rng(seed)
         env_seed, weight_seed = self.random.integers(2**63, size=2).tolist()
-        self.collector = Collector(env, env_seed)
+        self.collector = Collector(env, env_seed, reward)
 
         space, self.action_size = env.action_space, flatdim(env.action_space)
         self.distribution: Distribution
@@ -98,8 +103,7 @@ class PPO:
     def advance(self) -> None:
         """One rollout, shortened if the run ends first, and the epochs on it."""
         self.optimizer.check_finite()  # only now, so that a GPU is not waited for in here
-        runner = self.hyperparams.runner_kwargs
-        count = self.hyperparams.env_kwargs.environment_count
+        runner, count = self.hyperparams.runner_kwargs, self.hyperparams.environments
         if self.agent.schedule == "linear":
             remaining = 1 - self.steps / runner.total_steps
             self.optimizer.rate.fill_(self.agent.learning_rate * remaining)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from time import perf_counter
 from types import ModuleType
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 import torch
@@ -42,6 +42,15 @@ class Rollout(NamedTuple, Generic[Array]):
         return Rollout(*(torch.asarray(column, device=device, copy=True) for column in self))
 
 
+Reward: TypeAlias = Callable[[Rollout[Any], Any], Tensor]
+"""A learned reward, (T, N, 1), for a rollout and the actions that were taken in it, (T × N, ...).
+
+The rollout's own rewards are zero.
+"""
+Explore: TypeAlias = Callable[[Any, Any], Any]
+"""From an actor's outputs and one step's noise, (N, A), to samples."""
+
+
 def namespace_of(array: Any) -> ModuleType:
     """NumPy or torch, for code that both spell alike."""
     return torch if isinstance(array, Tensor) else np
@@ -50,14 +59,16 @@ def namespace_of(array: Any) -> ModuleType:
 class Collector:
     """Steps an environment on from wherever the last rollout left it."""
 
-    def __init__(self, env: VectorEnv, seed: int) -> None:
-        self._env = env
-        self.observation = env.reset(seed)
+    def __init__(self, env: VectorEnv, seed: int, reward: Reward | None = None) -> None:
+        """`reward` takes the place of the environment's, which then goes no further than here."""
+        self._env, self._reward = env, reward
         self.simulation_seconds = 0.0
+        self.restart(seed)
 
-    def collect(
-        self, actor: Actor, noise: Any, explore: Callable[[Any, Any], Any] = operator.add
-    ) -> Rollout[Any]:
+    def restart(self, seed: int) -> None:
+        self.observation = self._env.reset(seed)
+
+    def collect(self, actor: Actor, noise: Any, explore: Explore = operator.add) -> Rollout[Any]:
         """Take T steps, on the samples `explore(outputs, noise[t])`. `noise` is (T, N, A).
 
         The rollout has arrays or tensors, as the environment does.
@@ -89,7 +100,14 @@ class Collector:
         if not (xp.isfinite(next_observations).all() and xp.isfinite(rewards).all()):
             raise Diverged("the environment gave an observation or reward that is not finite")
         ends = terminated[..., None], (terminated | truncated)[..., None]
-        return Rollout(observations, outputs, samples, rewards[..., None], next_observations, *ends)
+        rollout = Rollout(
+            observations, outputs, samples, rewards[..., None], next_observations, *ends
+        )
+        if self._reward:
+            rewards[:] = 0
+            learned = self._reward(rollout, actor.to_actions(samples.reshape(rollout.size, -1)))
+            rollout.rewards[:] = learned if xp is torch else learned.numpy(force=True)
+        return rollout
 
 
 def discounted_sums(terms: Tensor, discounts: Tensor) -> Tensor:

@@ -1,6 +1,5 @@
 """Soft Actor-Critic (Haarnoja et al., 2018), with n-step returns and a delayed actor."""
 
-import math
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import replace
@@ -12,16 +11,16 @@ from gymnasium.spaces import Box, flatdim
 from torch import Tensor
 
 from tuner.algorithms.replay import ReplayBuffer
-from tuner.algorithms.rollout import Collector, Rollout
+from tuner.algorithms.rollout import Collector, Explore, Reward, Rollout
 from tuner.capture import Captured
-from tuner.config import SACHyperparams
+from tuner.config.sac import SoftHyperparams
 from tuner.envs import VectorEnv
 from tuner.networks.acting import Acting
 from tuner.networks.distributions import SquashedGaussian
 from tuner.networks.mlp import MLP
 from tuner.networks.normalizer import Normalizer
 from tuner.networks.optimizer import Adam, Parameter
-from tuner.networks.policy import ContinuousActions, Layer, Policy
+from tuner.networks.policy import ContinuousActions, Floats, Layer, Policy
 
 TWINS = 2
 DRAWN_TOGETHER = 16
@@ -47,13 +46,18 @@ def endless_draws(seed: int, size: int, action_size: int, device: torch.device) 
 
 class SAC:
     def __init__(
-        self, hyperparams: SACHyperparams, env: VectorEnv, seed: int, device: torch.device
+        self,
+        hyperparams: SoftHyperparams,
+        env: VectorEnv,
+        seed: int,
+        device: torch.device,
+        reward: Reward | None = None,
     ) -> None:
         self.hyperparams, self.device, self.steps, self.updates = hyperparams, device, 0, 0
         self.agent = agent = hyperparams.agent_kwargs
         self.random = np.random.default_rng(seed)
         env_seed, weight_seed, batch_seed = self.random.integers(2**63, size=3).tolist()
-        self.collector = Collector(env, env_seed)
+        self.collector = Collector(env, env_seed, reward)
 
         space, self.action_size = cast(Box, env.action_space), flatdim(env.action_space)
         sizes = env.observation_size, self.action_size
@@ -105,9 +109,19 @@ class SAC:
     @torch.inference_mode()
     def advance(self) -> None:
         """One rollout, shortened if the run ends first, and its share of updates."""
-        agent, runner = self.agent, self.hyperparams.runner_kwargs
-        self.follow_schedules(remaining=1 - self.steps / runner.total_steps)
-        rollout = self.collect(length := self.hyperparams.next_rollout_length(self.steps))
+        self.learn_from(self.collector.collect(self.acting.actor(), *self.exploration()))
+
+    def exploration(self) -> tuple[Floats, Explore]:
+        """The next rollout's noise, (T, N, A), and how it makes samples."""
+        length = self.hyperparams.next_rollout_length(self.steps)
+        shape = (length, self.hyperparams.environments, self.action_size)
+        if self.steps < self.agent.learning_starts and self.agent.warmup_actions == "uniform":
+            return self.random.uniform(-1, 1, shape).astype(np.float32), lambda _, noise: noise
+        return self.random.standard_normal(shape, np.float32), self.distribution.explore
+
+    def learn_from(self, rollout: Rollout[Any]) -> None:
+        agent, start = self.agent, self.steps
+        self.follow_schedules(remaining=1 - start / self.hyperparams.runner_kwargs.total_steps)
         self.steps += rollout.size
         if agent.actor_input_normalization or agent.critic_input_normalization:
             self.normalizer.update(
@@ -119,7 +133,7 @@ class SAC:
         self.buffer.add(rollout._replace(rewards=rewards * agent.reward_scale))
 
         if self.steps >= agent.learning_starts:
-            for _ in range(math.ceil(agent.batch_count * length / runner.num_steps_per_env)):
+            for _ in range(self.hyperparams.updates_between(start, self.steps)):
                 self.updates += 1
                 self.captured(self.update, next(self.draws), self.updates % agent.actor_delay == 0)
 
@@ -130,14 +144,6 @@ class SAC:
             self.critic_optimizer.rate.fill_(agent.critic_lr * remaining)
         if (first := agent.initial_target_entropy) is not None:
             self.target_entropy.fill_(self.last_entropy + remaining * (first - self.last_entropy))
-
-    def collect(self, length: int) -> Rollout[Any]:
-        shape = (length, self.hyperparams.env_kwargs.environment_count, self.action_size)
-        if self.steps < self.agent.learning_starts and self.agent.warmup_actions == "uniform":
-            noise = self.random.uniform(-1, 1, shape).astype(np.float32)
-            return self.collector.collect(self.acting.actor(), noise, lambda outputs, noise: noise)
-        noise = self.random.standard_normal(shape, np.float32)
-        return self.collector.collect(self.acting.actor(), noise, self.distribution.explore)
 
     def update(self, draw: Draw, actor_is_due: bool) -> None:
         agent, size, alpha = self.agent, self.agent.batch_size, self.log_alpha.value.exp()

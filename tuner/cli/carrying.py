@@ -66,7 +66,7 @@ def export(
 def import_(
     file: Annotated[Path, Argument(metavar="FILE", help="A .yml, .py or .json file.")],
     algo: Annotated[
-        str | None, Option(metavar="NAME", help="ppo or sac.", show_default="the file's")
+        str | None, Option(metavar="NAME", help="Such as ppo or sac.", show_default="the file's")
     ] = None,
     env: Annotated[
         str | None, Option(metavar="ID", help="Only this environment.", show_default="the file's")
@@ -74,7 +74,7 @@ def import_(
     save: Annotated[bool, Option("--save", help="Add them to your presets.")] = False,
     as_json: flags.Json = False,
 ) -> None:
-    """Read the settings of RL Zoo, DI-engine or rsl_rl. Nothing in the file is executed."""
+    """Read the settings of RL Zoo, DI-engine, imitation or rsl_rl. The file is never executed."""
     from tuner import library
     from tuner.config import MODELS
     from tuner.formats.reading import read_all

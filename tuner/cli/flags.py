@@ -18,7 +18,12 @@ Env = Annotated[
     str, Option(metavar="ID", help="A Gymnasium id, such as Hopper-v4 or my_module:Env-v0.")
 ]
 Algo = Annotated[
-    str | None, Option(metavar="NAME", help="ppo or sac.", show_default="the preset file's, or ppo")
+    str | None,
+    Option(
+        metavar="NAME",
+        help="ppo, sac, gail, trex, trex_ppo or erl.",
+        show_default="the preset file's, or ppo",
+    ),
 ]
 Device = Annotated[str, Option(metavar="auto|cpu|cuda[:N]", help="Where the networks learn.")]
 Steps = Annotated[

@@ -10,6 +10,8 @@ from typer import Argument, Option
 from tuner import api
 from tuner.cli import flags
 
+_DEMOS = "For GAIL and T-REX: a folder from `tuner train --out`, or a local Minari dataset."
+
 
 def run(
     env: Annotated[
@@ -39,6 +41,10 @@ def run(
     wrapper: flags.Wrapper = None,
     physics: flags.Physics = "auto",
     preset: flags.Preset = None,
+    demos: Annotated[
+        list[str] | None,
+        Option(metavar="DIR|ID", help=f"{_DEMOS} Repeat it for several environments."),
+    ] = None,
     space: Annotated[
         Path | None, Option(metavar="FILE", help="Changes to the search space, in YAML.")
     ] = None,
@@ -85,6 +91,7 @@ def run(
             wrappers=wrapper or None,
             physics=physics,
             preset=preset,
+            demos=demos,
             space=space,
             from_study=from_study,
             for_library=for_library,
@@ -123,7 +130,11 @@ def train(
     env_arg: flags.EnvArg = None,
     wrapper: flags.Wrapper = None,
     physics: flags.Physics = "auto",
+    demos: Annotated[str | None, Option(metavar="DIR|ID", help=_DEMOS)] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="Save the policy here.")] = None,
+    checkpoints: Annotated[
+        int, Option(metavar="N", help="Also save so many policies from along the run.")
+    ] = 0,
     tensorboard: Annotated[
         Path | None, Option(metavar="DIR", help="Write TensorBoard logs here.")
     ] = None,
@@ -142,10 +153,16 @@ def train(
             env_args=flags.assignments("--env-arg", env_arg),
             wrappers=wrapper or None,
             physics=physics,
+            demos=demos,
             out=out,
+            checkpoints=checkpoints,
             tensorboard=tensorboard,
         )
     text = "{env}: return {return:,.1f} after {steps:,} steps, in {seconds:.1f} s".format(**result)
+    if "demos" in result:
+        from tuner.study.verdict import demonstrated
+
+        text = f"{demonstrated(result['demos'])}\n{text}"
     flags.show(result, as_json, f"{text}\nSaved in {out}" if out else text)
 
 

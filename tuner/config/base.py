@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from itertools import pairwise
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
 
@@ -12,10 +12,12 @@ from tuner.errors import InputError, did_you_mean
 
 PHYSICS_COST = 30.0
 """Microseconds that simulating a step usually takes."""
-MAX_ROLLOUT = 2**22
+MAX_ENVIRONMENTS, MAX_ROLLOUT = 2**16, 2**22
 FACTORY = "<factory>"
 """Stands for the id of an environment that a function makes."""
 NETWORKS = ("actor", "critic")
+NOT_SEARCHED = ("total_steps", "gym_kwargs", "wrappers", "demo_episodes")
+"""The values that are the same in all trials of a study."""
 
 
 def weight_count(hidden_dims: list[int]) -> int:
@@ -30,7 +32,7 @@ class Section(BaseModel):
 
 
 class EnvKwargs(Section):
-    environment_count: Annotated[Count, Field(le=2**16)]
+    environment_count: Annotated[Count, Field(le=MAX_ENVIRONMENTS)]
     """Environments stepped together."""
     gym_kwargs: dict[str, JsonValue]
     """Arguments for `gymnasium.make`."""
@@ -83,11 +85,25 @@ class Hyperparams(Section):
     runner_kwargs: RunnerKwargs
     agent_kwargs: AgentKwargs
 
+    learner: ClassVar[Literal["ppo", "sac"]]
+    """The algorithm that this one is, or is built on."""
     takes_discrete_actions: ClassVar[bool] = True
+    demonstrations: ClassVar[Literal["expert", "ranked"] | None] = None
+    """The kind that it learns from, in place of the environment's rewards."""
+
+    @property
+    def environments(self) -> int:
+        """How many are stepped together."""
+        return self.env_kwargs.environment_count
+
+    @property
+    def frameskip(self) -> int:
+        """The environment's steps for which the policy keeps to one action."""
+        return 1
 
     @property
     def rollout_size(self) -> int:
-        return self.env_kwargs.environment_count * self.runner_kwargs.num_steps_per_env
+        return self.environments * self.runner_kwargs.num_steps_per_env
 
     @property
     def kept_transitions(self) -> int:
@@ -101,7 +117,7 @@ class Hyperparams(Section):
 
     def next_rollout_length(self, steps_taken: int) -> int:
         """`num_steps_per_env`, or fewer if the run ends first."""
-        runner, count = self.runner_kwargs, self.env_kwargs.environment_count
+        runner, count = self.runner_kwargs, self.environments
         return min(runner.num_steps_per_env, math.ceil((runner.total_steps - steps_taken) / count))
 
     @model_validator(mode="after")
@@ -148,6 +164,10 @@ class Hyperparams(Section):
     def flat(self) -> dict[str, Any]:
         """Every value by its name, without the sections."""
         return {name: v for section in self.model_dump().values() for name, v in section.items()}
+
+    def learner_values(self) -> dict[str, Any]:
+        """Among them are all that `learner` takes to run by itself."""
+        return self.flat()
 
     def as_validated(self, changes: Mapping[str, Any]) -> dict[str, Any]:
         """`changes`, which these hyperparameters have, so that 1e-3 and "0.001" come out alike.

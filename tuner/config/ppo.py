@@ -1,6 +1,6 @@
 """PPO's hyperparameters. The names and meanings are rsl_rl's wherever it has the setting."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -41,6 +41,8 @@ class PPOAgentKwargs(AgentKwargs):
 
 class PPOHyperparams(Hyperparams):
     agent_kwargs: PPOAgentKwargs
+
+    learner: ClassVar = "ppo"
 
     @property
     def minibatch_size(self) -> int:

@@ -10,7 +10,9 @@ from tuner.config.base import AgentKwargs, Hyperparams, weight_count
 from tuner.config.fields import AnyCase, Count, NonNegative, Number, Positive, Rate, Whole
 
 
-class SACAgentKwargs(AgentKwargs):
+class SoftAgentKwargs(AgentKwargs):
+    """All of SAC's but how often it updates, which ERL says in its own way."""
+
     actor_delay: Annotated[Count, Field(le=1000)]
     """Critic updates for each update of the actor and the temperature."""
     actor_lr: Rate
@@ -21,8 +23,6 @@ class SACAgentKwargs(AgentKwargs):
     """Adam's rate for the temperature's logarithm."""
     auto_alpha: bool
     """Learn the temperature, so that the policy's entropy meets `target_entropy`."""
-    batch_count: Annotated[Count, Field(le=2**20)]
-    """Updates after every `num_steps_per_env` steps of all environments."""
     batch_size: Annotated[Count, Field(le=2**16)]
     """Transitions in an update, drawn uniformly from the replay buffer."""
     buffer_size: Count
@@ -59,10 +59,19 @@ class SACAgentKwargs(AgentKwargs):
         return self
 
 
-class SACHyperparams(Hyperparams):
-    agent_kwargs: SACAgentKwargs
+class SoftHyperparams(Hyperparams):
+    agent_kwargs: SoftAgentKwargs
 
+    learner: ClassVar = "sac"
     takes_discrete_actions: ClassVar = False
+
+    def updates_between(self, start: int, stop: int) -> int:
+        """That the steps from `start` to `stop` earn, once the warm-up is over."""
+        raise NotImplementedError
+
+    @property
+    def updates_per_step(self) -> float:
+        raise NotImplementedError
 
     def with_values(self, changes: Mapping[str, Any]) -> Self:
         """A run that is shortened also has its warm-up cut to a fifth of it, unless that is set."""
@@ -79,7 +88,7 @@ class SACHyperparams(Hyperparams):
     @property
     def kept_transitions(self) -> int:
         """`buffer_size`, or as many transitions as the whole run has if that is fewer."""
-        count = self.env_kwargs.environment_count
+        count = self.environments
         steps = count * math.ceil(self.runner_kwargs.total_steps / count)
         return min(self.agent_kwargs.buffer_size, steps)
 
@@ -94,11 +103,27 @@ class SACHyperparams(Hyperparams):
         weights = actor + 8 * critic + (3 * actor + 4 * critic) / agent.actor_delay
         per_sample = weights / 105_000 * (1.5 if agent.critic_layer_norm else 1)
         per_update = 130 + 100 / agent.actor_delay + agent.batch_size * per_sample
-        return per_update * agent.batch_count / self.rollout_size
+        return per_update * self.updates_per_step
 
     def gpu_cost(self) -> float:
         agent = self.agent_kwargs
         layers = len(agent.actor_hidden_dims) + len(agent.critic_hidden_dims)
         per_update = (45 + 17 * layers) * (1 + 1 / agent.actor_delay)
-        cycle = 400 + agent.batch_count * per_update
-        return cycle / self.rollout_size + self.learning_cost() / 100
+        launches = 400 / self.rollout_size + per_update * self.updates_per_step
+        return launches + self.learning_cost() / 100
+
+
+class SACAgentKwargs(SoftAgentKwargs):
+    batch_count: Annotated[Count, Field(le=2**20)]
+    """Updates after every `num_steps_per_env` steps of all environments."""
+
+
+class SACHyperparams(SoftHyperparams):
+    agent_kwargs: SACAgentKwargs
+
+    def updates_between(self, start: int, stop: int) -> int:
+        return math.ceil(self.agent_kwargs.batch_count * (stop - start) / self.rollout_size)
+
+    @property
+    def updates_per_step(self) -> float:
+        return self.agent_kwargs.batch_count / self.rollout_size

@@ -12,8 +12,9 @@ from gymnasium import spaces
 from gymnasium.envs.registration import find_highest_version, get_env_id, parse_env_id
 
 from tuner.config.base import FACTORY
+from tuner.envs import seals
 from tuner.envs.recipe import Recipe, has_time_limit
-from tuner.errors import InputError
+from tuner.errors import InputError, did_you_mean
 
 MAX_OBSERVATION_SIZE = 2**16
 MAX_EPISODE_STEPS = 100_000
@@ -148,6 +149,11 @@ def _unavailable(env_id: str, error: Exception) -> str:
         return (
             f"{env_id} needs Box2D, which is not installed. Run: pip install swig setuptools && "
             "pip install --no-build-isolation box2d-py"
+        )
+    if env_id.lower().startswith("seals/") and isinstance(error, gym.error.NamespaceNotFound):
+        return (
+            f"tuner has no {env_id}. {did_you_mean(env_id, seals.IDS)} With the seals package "
+            f"installed, its other tasks are like seals:{env_id}."
         )
     # Gymnasium keeps its retired MuJoCo ids registered, with a function that only raises.
     if "gymnasium-robotics" in str(error) or isinstance(error, gym.error.DeprecatedEnv):

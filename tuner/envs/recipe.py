@@ -13,6 +13,7 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
 
 from tuner.config.wrappers import WrapperCall
+from tuner.envs import seals
 from tuner.errors import InputError, did_you_mean
 
 # Their statistics would stay behind in the training environments, so a policy would be scored and
@@ -54,7 +55,7 @@ class Recipe:
 
     @cached_property
     def _spec(self) -> EnvSpec | None:
-        return self.get_spec() if self.get_spec else None
+        return seals.spec_of(self.id) or (self.get_spec() if self.get_spec else None)
 
 
 def has_time_limit(env: gym.Env[Any, Any]) -> bool:

@@ -52,21 +52,54 @@ class VectorEnv(Protocol):
     def close(self) -> None: ...
 
 
-class Pulsing:
-    """A `VectorEnv` that calls `pulse` before each step, however slow a rollout or an episode."""
+class Wrapper:
+    """A `VectorEnv` that is as the one within."""
 
-    def __init__(self, env: VectorEnv, pulse: Callable[[], None]) -> None:
+    def __init__(self, env: VectorEnv) -> None:
         self.count, self.observation_size = env.count, env.observation_size
         self.observation_space, self.action_space = env.observation_space, env.action_space
         self.has_time_limit = env.has_time_limit
-        self._env, self._pulse = env, pulse
+        self._env = env
 
     def reset(self, seed: int) -> NDArray[np.floating]:
         return self._env.reset(seed)
 
     def step(self, actions: NDArray[Any]) -> Step:
-        self._pulse()
         return self._env.step(actions)
 
     def close(self) -> None:
         self._env.close()
+
+
+class Pulsing(Wrapper):
+    """Calls `pulse` before each step, however slow a rollout or an episode."""
+
+    def __init__(self, env: VectorEnv, pulse: Callable[[], None]) -> None:
+        super().__init__(env)
+        self._pulse = pulse
+
+    def step(self, actions: NDArray[Any]) -> Step:
+        self._pulse()
+        return self._env.step(actions)
+
+
+class Repeating(Wrapper):
+    """Each step is `times` of the inner ones, under the same actions, with their rewards summed.
+
+    An episode that ends on the way ends the sum. The rest of the step is played in the next
+    episode, unpaid, since all environments step together.
+    """
+
+    def __init__(self, env: VectorEnv, times: int) -> None:
+        super().__init__(env)
+        self._times = times
+
+    def step(self, actions: NDArray[Any]) -> Step:
+        observation, reward, terminated, truncated, final = self._env.step(actions)
+        for _ in range(self._times - 1):
+            live, step = ~(terminated | truncated), self._env.step(actions)
+            observation, reward = step.observation, reward + live * step.reward
+            terminated = terminated | (live & step.terminated)
+            truncated = truncated | (live & step.truncated)
+            final[live] = step.final_observation[live]
+        return Step(observation, reward, terminated, truncated, final)

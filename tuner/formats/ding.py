@@ -1,8 +1,9 @@
-"""Reading DI-engine's configs for SAC and PPO."""
+"""Reading DI-engine's configs for SAC and PPO, with or without T-REX."""
 
 import math
 from typing import Any
 
+from tuner.config import model_for
 from tuner.errors import InputError
 from tuner.formats.settings import Imported, Settings, activation, minibatch_count, network, shown
 
@@ -15,9 +16,23 @@ _NO_EFFECT = """*cfg_type exp_name seed wandb_logger env.env_id env.evaluator_en
     policy.on_policy policy.traj_len_inf policy.type policy.import_names *.action_space
     policy.priority_IS_weight"""
 _OWN_KEYS = {"ppo": ("epoch_per_collect", "clip_ratio"), "sac": ("auto_alpha", "alpha")}
+_TREX_NO_EFFECT = ("*_path", "algo_for_model", "continuous", "env_id", "exp_name", "type")
+_TREX = {"sac": "trex", "ppo": "trex_ppo"}
 
 
 def algo_of(config: Any, create_config: Any) -> str | None:
+    learner, settings = _learner_of(config, create_config), Settings(config)
+    if "reward_model" not in settings:
+        return learner
+    kind = settings.any("reward_model.type") or Settings(create_config or {}).any(
+        "reward_model.type"
+    )
+    if kind != "trex" and (kind or "reward_model.min_snippet_length" not in settings):
+        return learner  # the notes will name its keys
+    return _TREX.get(str(learner))
+
+
+def _learner_of(config: Any, create_config: Any) -> str | None:
     for source in (create_config, config):
         if kind := Settings(source or {}).take("policy.type", "").removesuffix("_command"):
             if kind not in _OWN_KEYS:
@@ -29,7 +44,9 @@ def algo_of(config: Any, create_config: Any) -> str | None:
 
 
 def from_ding(algo: str, config: Any) -> Imported:
-    settings = Settings(config)
+    if algo not in (*_TREX, *_TREX.values()):
+        raise InputError(f"tuner reads no {algo.upper()} from DI-engine.")
+    settings, learner = Settings(config), model_for(algo).learner
     is_ant = settings.take("env.env_id", "") in ("Ant-v2", "Ant-v3")
     settings.ignore(_NO_EFFECT)
     if isinstance(shape := settings.any("policy.model.obs_shape"), list) and len(shape) == 3:
@@ -64,16 +81,43 @@ def from_ding(algo: str, config: Any) -> Imported:
     for name in ("actor", "critic"):
         width = settings.take(f"policy.model.{name}_head_hidden_size", 64)
         head = [width] * min(settings.take(f"policy.model.{name}_head_layer_num", 1), 100)
-        if algo == "sac":
+        if learner == "sac":
             values |= network(name, [width, *head], kind, normalized=normalized)
             continue
         if name == "actor":
             encoder = settings.take("policy.model.encoder_hidden_size_list", [128, 128, 64])
         values |= network(name, encoder + head, kind, normalized=normalized)
-    values |= (
-        _sac(settings, count * length / cycle) if algo == "sac" else _ppo(settings, count * length)
-    )
-    return settings.finish(algo, values)
+    rollout = count * length
+    values |= _sac(settings, rollout / cycle) if learner == "sac" else _ppo(settings, rollout)
+    return settings.finish(algo, values | (_trex(settings) if algo != learner else {}))
+
+
+def _trex(settings: Settings) -> dict[str, Any]:
+    def take(key: str, default: Any) -> Any:
+        return settings.take(f"reward_model.{key}", default)
+
+    settings.ignore(" ".join(f"reward_model.{key}" for key in _TREX_NO_EFFECT))
+    first, last = take("checkpoint_min", 0), take("checkpoint_max", 0)
+    count = max(2, (last - first) // settings.count("reward_model.checkpoint_step", 1) + 1)
+    settings.notes += [
+        f"checkpoint_min, checkpoint_max and checkpoint_step name {count} checkpoints of a run. "
+        "tuner takes those that --demos has, and they play deterministically.",
+        "A snippet may reach past the end of an episode that terminated, where it earns nothing.",
+    ]
+    return {
+        "demo_episodes": count,
+        "max_snippet_length": take("max_snippet_length", 100),
+        "min_snippet_length": take("min_snippet_length", 30),
+        "pair_batch_size": 1,
+        "pair_count": take("num_snippets", 6000),
+        "reward_model_count": 1,
+        "reward_model_epochs": take("update_per_collect", 1),
+        "reward_model_hidden_dims": [512, 64],
+        "reward_model_lr": take("learning_rate", 1e-5),
+        "reward_model_normalization": False,
+        "reward_model_penalty": 0.0,
+        "snippet_stride": 2,
+    }
 
 
 def _sac(settings: Settings, stretch: float) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from presets import files
 from tuner.config import MODELS, model_for
 from tuner.errors import InputError
-from tuner.formats import ding, rsl_rl, zoo
+from tuner.formats import ding, imitation, rsl_rl, zoo
 from tuner.formats.evaluator import as_data, variables_of
 from tuner.formats.evaluator.values import SPOILED
 from tuner.formats.sb3_module import from_sb3
@@ -36,7 +36,11 @@ def entries_in(path: Path) -> list[Entry]:
         with naming(path):
             return _in_yaml(data, path.stem.lower())
     with as_input_error():
-        return [entry_of(files.read_json(path), path)]
+        data = files.read_json(path)
+    if imitation.is_config(data):
+        env = _text(Settings(data).any("environment.gym_id"))
+        return [Entry(env, "gail", partial(imitation.from_imitation, config=data))]
+    return [entry_of(data, path)]
 
 
 def entry_of(data: Any, path: Path) -> Entry:

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from tuner.config import MODELS
+from tuner.config import MODELS, learner_of
 from tuner.errors import InputError, one_of
 from tuner.formats.entries import Entry, entries_in, naming
 from tuner.formats.settings import Imported
@@ -61,6 +61,9 @@ def read_one(path: Path, entries: list[Entry], algo: str, env: str) -> Imported:
 def read_entry(path: Path, entry: Entry, algo: str | None, env: str) -> Imported:
     with naming(f"{path}, {entry.env!s:.80}" if entry.env else path):
         imported = entry.read(one_of("algorithm", entry.algo or str(algo), MODELS))
+    if algo not in (None, imported.algo):
+        note = f"This is only the {str(algo).upper()} within the file's {imported.algo.upper()}."
+        imported = Imported(str(algo), learner_of(imported.hyperparams), [note, *imported.notes])
     if entry.env and _successor(entry.env) == env != entry.env:
         imported.notes.insert(0, f"Gymnasium has retired {entry.env}. Its successor is {env}.")
     elif entry.env not in (None, env) and not imported.provenance:
@@ -69,7 +72,10 @@ def read_entry(path: Path, entry: Entry, algo: str | None, env: str) -> Imported
 
 
 def _for_algo(path: Path, entries: list[Entry], algo: str | None) -> list[Entry]:
-    if not (fitting := [entry for entry in entries if not algo or entry.algo in (None, algo)]):
+    """Its own, or else those of a method that is built on it."""
+    fitting = [entry for entry in entries if not algo or entry.algo in (None, algo)]
+    fitting = fitting or [e for e in entries if e.algo in MODELS and MODELS[e.algo].learner == algo]
+    if not fitting:
         raise InputError(f"{path}: This preset is for {entries[0].algo:.80}, not {algo}.")
     return fitting
 

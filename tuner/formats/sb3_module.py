@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from tuner.config import model_for
 from tuner.errors import one_of
 from tuner.formats import sb3
 from tuner.formats.evaluator import as_data
@@ -32,7 +33,7 @@ TARGET = Target(
 
 
 def to_sb3(document: dict[str, Any]) -> Exported:
-    algo, (entry, notes) = document["algo"], TARGET.export(document)
+    algo, (entry, notes) = model_for(document["algo"]).learner, TARGET.export(document)
     if entry["wrappers"]:
         notes.append("The wrappers are text. Apply them with make_vec_env's wrapper_class.")
     if entry["normalize"]:

@@ -59,7 +59,7 @@ _UNLESS_GIVEN: dict[str, dict[str, Any]] = {
 
 def from_sections(algo: str, entry: Any) -> Imported:
     settings = Settings(entry)
-    if "agent_kwargs.mixed_precision" in settings:
+    if "agent_kwargs.mixed_precision" in settings or algo not in _ALWAYS:
         return Imported(algo, model_for(algo).parse(entry), [])
 
     settings.ignore("*.device *.benchmark")

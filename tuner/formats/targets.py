@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
-from tuner.config import Hyperparams, model_for
+from tuner.config import Hyperparams, learner_of, model_for
 from tuner.errors import InputError
 from tuner.formats.settings import Imported, shown
 
@@ -49,8 +49,15 @@ class Target:
 
     def export(self, document: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
         """The library's settings, and notes on all that they do not carry."""
-        algo = document["algo"]
-        hyperparams = model_for(algo).parse(document["hyperparams"])
+        whole = model_for(document["algo"]).parse(document["hyperparams"])
+        algo, hyperparams = whole.learner, learner_of(whole)
         notes = self.losses(algo, hyperparams)
+        if algo != document["algo"]:
+            lost = ", ".join(name for name in whole.flat() if name not in hyperparams.flat())
+            notes.insert(
+                0,
+                f"{self.name} has no {document['algo'].upper()}. This is only its {algo.upper()}, "
+                f"which learns from the environment's rewards, without {lost}.",
+            )
         notes.append(f"{self.name} always differs a little. {self.differences[algo]}")
         return self.write(algo, hyperparams), notes

@@ -35,6 +35,8 @@ def algo_of(entries: list[Any], file_stem: str) -> str | None:
 
 
 def from_zoo(algo: str, entry: Any) -> Imported:
+    if algo not in _OWN_KEYS:
+        raise InputError(f"RL Zoo has no {algo.upper()}.")
     settings = Settings(entry)
     for key in _EVALUATED:
         value = settings.any(key)

@@ -69,6 +69,11 @@ class Dense:
         return product(sum_gradient, weight[:, first_input:].mT)
 
 
+def relus(sizes: Sequence[int]) -> list[str]:
+    """The activations of a network of these sizes that has ReLU between its layers."""
+    return ["relu"] * (len(sizes) - 2) + ["linear"]
+
+
 class MLP:
     """M networks of one shape, evaluated together: (M, B, sizes[0]) to (M, B, sizes[-1]).
 

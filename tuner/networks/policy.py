@@ -76,6 +76,8 @@ class Policy:
     layers: list[Layer]
     to_actions: ContinuousActions | DiscreteActions
     flatten: Callable[[Any], Any] = np.asarray
+    frameskip: int = 1
+    """The environment's steps for which each action is meant. `Holding` keeps to it."""
 
     @property
     def sizes(self) -> tuple[int, int]:
@@ -102,6 +104,24 @@ class Policy:
         for weight, bias, activation in self.layers:
             x = ACTIVATIONS[activation](x.dot(weight) + bias)
         return x
+
+
+class Holding:
+    """A policy for every step of an environment, which acts anew at every `frameskip`-th call."""
+
+    def __init__(self, policy: Policy) -> None:
+        self.policy = policy
+        self.reset()
+
+    def reset(self) -> None:
+        """For a new episode: the next call acts anew."""
+        self._calls = 0
+
+    def __call__(self, observation: Any) -> Any:
+        if self._calls % self.policy.frameskip == 0:
+            self._action = self.policy(observation)
+        self._calls += 1
+        return self._action.copy()
 
 
 def _clip(x: Any, low: Any, high: Any) -> Floats:

@@ -12,6 +12,7 @@ from search_spaces import space_for, widened
 from search_spaces.file import changed, folded, read_changes
 from tuner import library
 from tuner.config import Hyperparams
+from tuner.config.base import NOT_SEARCHED
 from tuner.errors import InputError, one_of
 from tuner.formats import TARGETS
 from tuner.study.definition import Definition
@@ -84,7 +85,8 @@ def define(
         raise InputError(f"--set fixes {min(both)}, and --space searches it. Give one of them.")
 
     searched = changed(searched, changes, baseline).pinned(pins, baseline, keep=changes)
-    starts = _starts(source, algo, baseline, pins | fixed) if source else []
+    shared = {name: value for name, value in baseline.flat().items() if name in NOT_SEARCHED}
+    starts = _starts(source, algo, baseline, pins | shared) if source else []
     if target is not None:
         library_ = TARGETS[target := one_of("library", target, TARGETS)]
         check_pins(library_, algo, [baseline], pins)

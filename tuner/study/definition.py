@@ -43,6 +43,8 @@ class Definition(BaseModel):
     versions: dict[str, str]
     traits: dict[str, str] = {}
     """Of the environments, as a worker found them."""
+    demos: dict[str, dict[str, Any]] = {}
+    """What each environment's demonstrations are. The study's shelf has the episodes."""
 
     @property
     def env(self) -> str:

@@ -26,7 +26,7 @@ def preset_document(record: Record, trial: int | None = None) -> dict[str, Any]:
         "test_returns": [],
         "baseline_test_returns": [],
         "versions": definition.versions,
-    }
+    } | ({"demos": definition.demos} if definition.demos else {})
     if trial is None:
         status = describe(record)
         if status["winner"] is None:

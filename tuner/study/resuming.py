@@ -36,6 +36,12 @@ def check_same_study(
         differences += _changes("--preset", *(d.parsed_baseline().flat() for d in (stored, wanted)))
     if not differences and "space" in given:
         differences += _changes("--space", stored.space_changes, wanted.space_changes)
+    if not differences:
+        differences += [
+            f"--demos was {old['source']}, with other demonstrations than {new['source']} has now"
+            for env, old in stored.demos.items()
+            if old["digest"] != (new := wanted.demos[env])["digest"]
+        ]
     if differences:
         raise InputError(
             f"The study {name} exists with other settings: {'; '.join(differences)}. "

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from os import PathLike
 from typing import Any
 
 import optuna
@@ -13,6 +14,7 @@ from tuner.study import dashboard, resuming
 from tuner.study.budget import Budget
 from tuner.study.coordinator import Coordinator
 from tuner.study.definition import Definition
+from tuner.study.demos import StudyDemos
 from tuner.study.dispatch import Watcher
 from tuner.study.export import export_preset
 from tuner.study.record import Record
@@ -34,6 +36,7 @@ def run_study(
     budget: Budget,
     templates: Sequence[Job],
     *,
+    demos: Sequence[str | PathLike[str]],
     cluster: str | None,
     given: Collection[str],
     watcher: Watcher,
@@ -44,15 +47,19 @@ def run_study(
     """
     library.export_folder()
     storage.check_writable()
+    shown = StudyDemos(storage, name, wanted, demos)
     room = None if "workers" in given else partial(workers_that_fit, wanted)
     with open_pool(cluster, budget.workers, watcher.say, room) as pool, _quiet_optuna():
         findings: list[Findings] = pool.survey(PREFLIGHT, list(templates), budget.seconds_left)
-        wanted = wanted.model_copy(update={"traits": _traits(wanted.envs, findings)})
+        templates = shown.collect(pool, templates, budget.seconds_left)
+        found = {"traits": _traits(wanted.envs, findings), "demos": shown.identities}
+        wanted = wanted.model_copy(update=found)
 
         def finish() -> Record:
             with storage.exclusively(name), storage.open(create=True) as database:
                 record = Record.open_or_create(database, name, wanted)
                 resuming.check_same_study(name, record.definition, wanted, given)
+                shown.store(record)
                 record.suspend_running_trials()  # those of a coordinator that was killed
                 if cluster is None and "workers" not in given:
                     pool.size = default_workers(record.definition, findings)

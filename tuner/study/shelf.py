@@ -19,6 +19,8 @@ FILES = sqlalchemy.Table(
     Column("content", LargeBinary(2**31), nullable=False),
 )
 """A file has an artifact's id once the dashboard is to offer it."""
+STUDY_ITSELF = -1
+"""As the trial of the files that are no trial's."""
 
 
 class Shelf:
@@ -47,7 +49,9 @@ class Shelf:
         names = {str(uuid5(NAMESPACE_OID, self._study + n)): n for n in self.files_of(trial)}
         ours = FILES.c.study == self._study
         with self._engine.begin() as connection:
-            connection.execute(FILES.delete().where(ours, FILES.c.trial != trial))
+            connection.execute(
+                FILES.delete().where(ours, FILES.c.trial.not_in([trial, STUDY_ITSELF]))
+            )
             for id_, name in names.items():
                 named = FILES.update().where(ours, FILES.c.name == name)
                 connection.execute(named.values(artifact=id_))

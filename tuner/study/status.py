@@ -17,6 +17,7 @@ def describe(record: Record) -> dict[str, Any]:
         "envs": definition.envs,
         "algo": definition.algo,
         "steps": definition.steps,
+        "demos": definition.demos,
         "stage": _stage(record),
         "trials": {s: counts[s] for s in ("complete", "pruned", "diverged", "failed", "running")},
         "winner": None,

@@ -18,11 +18,19 @@ def heading(status: dict[str, Any]) -> str:
     lines = [
         f"{status['study']}: {status['algo'].upper()} on {status['env']}, "
         f"{status['steps']:,} steps a trial",
+        *map(demonstrated, status["demos"].values()),
         f"Trials: {counts or 'none yet'}",
     ]
     if status["stage"] != "finished":
         lines.append(f"Stage: {status['stage']}, not finished")
     return "\n".join(lines)
+
+
+def demonstrated(identity: dict[str, Any]) -> str:
+    return (
+        "Demonstrations: {episodes} episodes of {source}, with a mean return of "
+        "{mean_return:,.1f} and a best of {best_return:,.1f}"
+    ).format(**identity)
 
 
 def result(status: dict[str, Any]) -> list[Block]:

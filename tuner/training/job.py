@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from tuner.demonstrations import Demonstrations
 from tuner.networks.policy import Policy
 
 LEARNER_VERSION = 1
@@ -32,6 +33,9 @@ class Job:
     """What simulates the training environments."""
     get_spec: Callable[[], Any] | None = None
     """Gives Gymnasium's `EnvSpec`, where the id `env` is not enough to find it."""
+    demos: Demonstrations | None = None
+    checkpoints: int = 0
+    """Policies to hand back from equal fractions of the run, of which the first is none of it."""
 
 
 @dataclass(frozen=True)
@@ -71,3 +75,4 @@ class Result:
     policy: Policy | None = None
     observation_layout: dict[str, Any] | None = None
     """How the policy's observations are flattened, unless they are plain arrays."""
+    checkpoints: tuple["Result", ...] = ()

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from statistics import fmean
 from time import perf_counter
 
@@ -14,8 +15,9 @@ from threadpoolctl import threadpool_limits
 from tuner.algorithms import LEARNERS
 from tuner.config import model_for
 from tuner.envs import lean_mujoco, make_env
-from tuner.envs.vector import Pulsing
+from tuner.envs.vector import Pulsing, Repeating
 from tuner.errors import Diverged
+from tuner.networks.policy import Policy
 from tuner.training import devices, observations
 from tuner.training.evaluation import play, stock_returns
 from tuner.training.job import CURVE_POINTS, Job, Progress, Result
@@ -46,15 +48,16 @@ def run_together(jobs: list[Job], report: Callable[[list[Progress]], object]) ->
 
     with lean_mujoco(), _one_thread(), ExitStack() as envs:
         envs.callback(runs.clear)  # they and `pulse` hold each other
-        runs.extend(Run(job, envs, pulse) for job in jobs)
         try:
+            runs.extend(Run(job, envs, pulse) for job in jobs)
             for point in range(1, CURVE_POINTS + 1):
                 for each in runs:
                     each.train_to(point)
                 pulse(0)
             return [each.finish() for each in runs]
         except Diverged as reason:
-            return [Result(each.progress(), diverged=str(reason)) for each in runs]
+            reached = [each.progress() for each in runs] + [Progress()] * (len(jobs) - len(runs))
+            return [Result(progress, diverged=str(reason)) for progress in reached]
 
 
 class Run:
@@ -64,18 +67,23 @@ class Run:
         hyperparams = model_for(job.algo).parse(job.hyperparams)
         self._job, self._recipe, self._pulse = job, recipe_for(job), pulse
         self._total_steps = hyperparams.runner_kwargs.total_steps
-        count = hyperparams.env_kwargs.environment_count
+        count = hyperparams.environments
         curve_env = make_env(self._recipe, CURVE_EPISODES)
         self._curve_env = envs.enter_context(closing(Pulsing(curve_env, pulse)))
         row = transition_bytes(curve_env.observation_size, flatdim(curve_env.action_space))
         self._device = device = devices.device_for(job, hyperparams, row)
         self._wait = envs.enter_context(devices.using(device))
         env = make_env(self._recipe, count, threads=job.threads, physics=job.physics, device=device)
-        self._env = envs.enter_context(closing(Pulsing(env, pulse)))
+        env = envs.enter_context(closing(Pulsing(env, pulse)))
+        self._space = env.observation_space
+        if hyperparams.frameskip > 1:
+            env = Repeating(env, hyperparams.frameskip)
         curve_random = np.random.default_rng([job.seed, CURVE_EPISODES])
         self._curve_seeds = curve_random.integers(2**63, size=CURVE_POINTS).tolist()
         self._curve: list[float] = []
-        self._learner = LEARNERS[job.algo](hyperparams, self._env, job.seed, torch.device(device))
+        self._checkpoints: list[Result] = []
+        demos = [job.demos] if job.demos else []
+        self._learner = LEARNERS[job.algo](hyperparams, env, job.seed, torch.device(device), *demos)
         self._training_seconds, self._evaluation_seconds = 0.0, 0.0
         self._other_seconds = perf_counter() - started
 
@@ -94,6 +102,7 @@ class Run:
         """Until the curve has this many points."""
         learner, curve = self._learner, self._curve
         while len(curve) < point:
+            self._keep_checkpoint()
             before = perf_counter()
             learner.advance()
             self._wait()
@@ -102,8 +111,9 @@ class Run:
             # One long rollout can pass several evaluation points. They share its policy.
             reached = min(learner.steps * CURVE_POINTS // self._total_steps, CURVE_POINTS)
             if reached > len(curve):
-                before = perf_counter()
-                returns = play(learner.policy().act, self._curve_env, self._curve_seeds[len(curve)])
+                before, policy = perf_counter(), learner.policy()
+                seed = self._curve_seeds[len(curve)]
+                returns = play(policy.act, self._curve_env, seed, policy.frameskip)
                 curve += [fmean(returns)] * (reached - len(curve))
                 self._evaluation_seconds = perf_counter() - before
                 self._other_seconds += self._evaluation_seconds
@@ -112,11 +122,28 @@ class Run:
         if not self._job.final:
             return Result(self.progress())
         before, policy = perf_counter(), self._learner.policy()
-        returns = stock_returns(policy.act, self._recipe, self._job.seed, pulse=self._pulse)
+        returns = stock_returns(
+            policy.act, self._recipe, self._job.seed, pulse=self._pulse, frameskip=policy.frameskip
+        )
         self._other_seconds += perf_counter() - before
-        space = self._env.observation_space
-        layout = None if isinstance(space, Box) else observations.to_json(space)
-        return Result(self.progress(), None, fmean(returns), policy, layout)
+        checkpoints = tuple(self._checkpoints)
+        return replace(self._result(policy), final_return=fmean(returns), checkpoints=checkpoints)
+
+    def _keep_checkpoint(self) -> None:
+        """If another is due. One long rollout can pass several fractions, and gives one."""
+
+        def fraction(steps: int) -> int:
+            return steps * self._job.checkpoints // self._total_steps
+
+        kept = self._checkpoints
+        if self._job.checkpoints and (
+            not kept or fraction(self._learner.steps) > fraction(kept[-1].progress.steps)
+        ):
+            kept.append(self._result(self._learner.policy()))
+
+    def _result(self, policy: Policy) -> Result:
+        layout = None if isinstance(self._space, Box) else observations.to_json(self._space)
+        return Result(self.progress(), policy=policy, observation_layout=layout)
 
 
 @contextmanager

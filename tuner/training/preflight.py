@@ -8,7 +8,7 @@ import gymnasium as gym
 from gymnasium.spaces import Discrete, flatdim
 
 from tuner import machine
-from tuner.config import Hyperparams, model_for
+from tuner.config import MODELS, Hyperparams, model_for
 from tuner.envs import Recipe, check_env, lean_mujoco, make_env
 from tuner.errors import InputError, one_of
 from tuner.training import devices
@@ -34,9 +34,10 @@ def check(job: Job) -> Findings:
         env = check_env(recipe)
     if isinstance(env.action_space, Discrete) and not model_for(job.algo).takes_discrete_actions:
         twin = job.env.replace("-v", "Continuous-v")
+        on_ppo = f"{job.algo}_ppo" if f"{job.algo}_ppo" in MODELS else "ppo"
         raise InputError(
             f"{job.algo.upper()} needs continuous actions, and {job.env}'s are Discrete. Use "
-            f"--algo ppo{f', or {twin}' if twin in gym.registry else ''}."
+            f"--algo {on_ppo}{f', or {twin}' if twin in gym.registry else ''}."
         )
     hyperparams = model_for(job.algo).parse(job.hyperparams)
     sizes = flatdim(env.observation_space), flatdim(env.action_space)
@@ -59,7 +60,8 @@ def transition_bytes(observation_size: int, action_size: int) -> int:
 def _check_memory(row: int, hyperparams: Hyperparams, device: str, present: int) -> None:
     if (needed := row * hyperparams.kept_transitions) > present:
         owner = "this machine" if device == "cpu" else device
-        setting = "buffer_size" if "buffer_size" in hyperparams.flat() else "num_steps_per_env"
+        sizes = ("buffer_size", "gen_replay_buffer_capacity", "num_steps_per_env")
+        setting = max(hyperparams.flat().keys() & sizes, key=hyperparams.flat().__getitem__)
         raise InputError(
             f"Keeping {hyperparams.kept_transitions:,} transitions takes {needed / 1e9:,.1f} GB, "
             f"and {owner} has {present / 1e9:,.1f} GB. Lower {setting}."

@@ -27,6 +27,8 @@ from tuner.training.job import Job, Result
 
 FORMAT_VERSION = 1
 FILES = ARRAYS, DESCRIPTION = "policy.safetensors", "policy.json"
+CHECKPOINTS = "checkpoints"
+"""The folder within, which has a policy's folder for each, named by its steps."""
 
 
 class Origin(NamedTuple):
@@ -36,12 +38,17 @@ class Origin(NamedTuple):
     gym_kwargs: dict[str, Any]
     wrappers: list[str]
     seed: int
+    steps: int
 
 
 def check_destination(folder: Path) -> None:
     check_writable(folder)
-    if (folder / DESCRIPTION).exists():
+    if (folder / DESCRIPTION).exists() or checkpoints_in(folder):
         raise InputError(f"{folder} already holds a policy. Remove it or choose another folder.")
+
+
+def checkpoints_in(folder: Path) -> list[Path]:
+    return sorted(path.parent for path in (folder / CHECKPOINTS).glob(f"*/{DESCRIPTION}"))
 
 
 def summary_of(job: Job, result: Result) -> dict[str, Any]:
@@ -73,12 +80,21 @@ def files_for(job: Job, result: Result) -> dict[str, bytes]:
     description = {
         "format_version": FORMAT_VERSION,
         "activations": activations,
+        "frameskip": policy.frameskip,
         "observations": result.observation_layout,
         **summary_of(job, result),
     }
     arrays = {name: np.array(array, order="C") for name, array in arrays.items()}
     text = json.dumps(description, indent=2)
     return {ARRAYS: safetensors.numpy.save(arrays), DESCRIPTION: text.encode()}
+
+
+def save_run(folder: Path, job: Job, result: Result) -> None:
+    digits = len(str(result.progress.steps))
+    for checkpoint in result.checkpoints:
+        name = f"{checkpoint.progress.steps:0{digits}}"
+        save(folder / CHECKPOINTS / name, files_for(job, checkpoint))
+    save(folder, files_for(job, result))
 
 
 def save(folder: Path, files: dict[str, bytes]) -> None:
@@ -95,11 +111,12 @@ def load(folder: Path) -> tuple[Policy, Origin]:
         if (version := description["format_version"]) == FORMAT_VERSION:
             arrays = safetensors.numpy.load_file(folder / ARRAYS)
             policy = _assemble(arrays, description["activations"])
+            policy = replace(policy, frameskip=max(1, int(description.get("frameskip", 1))))
             if layout := description["observations"]:
                 policy = replace(policy, flatten=partial(flatten, observations.from_json(layout)))
             env = EnvKwargs.model_validate(description["hyperparams"]["env_kwargs"])
-            seed = int(description["seed"])
-            return policy, Origin(str(description["env"]), env.gym_kwargs, env.wrappers, seed)
+            run = int(description["seed"]), int(description["steps"])
+            return policy, Origin(str(description["env"]), env.gym_kwargs, env.wrappers, *run)
     except KeyError as error:
         raise InputError(f"The policy in {folder} is damaged: {error} is missing.") from None
     except ValidationError:

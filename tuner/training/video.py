@@ -17,7 +17,7 @@ from tuner.disk import check_writable, replacing, writing_to
 from tuner.envs import Recipe
 from tuner.envs.checks import MAX_EPISODE_STEPS
 from tuner.errors import InputError
-from tuner.networks.policy import Policy
+from tuner.networks.policy import Holding, Policy
 
 SUFFIXES = (".mp4", ".mov", ".mkv")
 MAX_FRAMES_A_SECOND = 30
@@ -43,13 +43,13 @@ def film(policy: Policy, recipe: Recipe, seed: int, path: Path) -> None:
         writing_to(path),
         replacing(path) as draft,
     ):
-        observation, _ = env.reset(seed=seed)
+        (observation, _), act = env.reset(seed=seed), Holding(policy)
         rate, first = env.metadata.get("render_fps") or MAX_FRAMES_A_SECOND, _frame(env)
         stride = -(-rate // MAX_FRAMES_A_SECOND)
         with imageio.get_writer(draft, fps=rate / stride, macro_block_size=2) as video:
             video.append_data(first)
             for step in range(1, MAX_EPISODE_STEPS):
-                observation, _, terminated, truncated, _ = env.step(policy(observation))
+                observation, _, terminated, truncated, _ = env.step(act(observation))
                 if step % stride == 0:
                     video.append_data(_frame(env))
                 if terminated or truncated:

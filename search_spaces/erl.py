@@ -11,12 +11,11 @@ KEPT = ("actor_delay", "alpha", "critic_layer_norm", "environment_count", "sched
 
 def with_population(space: Space) -> Space:
     space = space.without(*KEPT, "batch_count").refined(
-        popsize=Ordered([6, 10, 16, 24]),
+        popsize=Ordered([7, 11, 15, 23]),
         rollsize=Ordered([1, 2, 3, 5]),
         gradperstep=Ordered([0.03125, 0.0625, 0.125, 0.25, 0.5]),
         elite_fraction=Uniform(0.1, 0.4),
-        mutation_fraction=Log(0.02, 1.0),
-        mutation_strength=Log(0.01, 0.5),
+        mutation_noise=Log(0.03, 1.0),
         # Evolution gets further with few weights.
         actor_hidden_dims=Ordered([[32, 32], [64, 64], [128, 128], [256, 256]]),
         buffer_size=Ordered([60_000, 200_000, 1_000_000]),

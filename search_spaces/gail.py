@@ -11,7 +11,7 @@ def with_discriminator(space: Space) -> Space:
         gamma=NearOne(0.9, 0.997),
         demo_batch_size=Ordered([128, 256, 512]),
         disc_hidden_dims=Ordered([[32, 32], [64, 64], [128, 128]]),
-        disc_input_noise=Uniform(0.0, 1.5),
+        disc_input_noise=Uniform(0.0, 2.5),
         disc_lr=Log(1e-4, 3e-3),
         gen_replay_buffer_capacity=Ordered([4096, 32_768, 262_144]),
         n_disc_updates_per_round=Ordered([1, 2, 4, 8, 16]),

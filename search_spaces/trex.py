@@ -14,7 +14,7 @@ def with_reward_model(space: Space) -> Space:
         reward_model_count=Ordered([1, 3, 5]),
         reward_model_hidden_dims=Ordered([[], [32], [64, 64], [128, 128]]),
         reward_model_lr=Log(1e-4, 1e-2),
-        reward_model_penalty=Log(0.1, 100.0),
+        reward_model_sparsity=Log(0.01, 1.0),
     )
 
 

@@ -10,15 +10,17 @@ from importlib.util import find_spec
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
+import numpy as np
 import pytest
 import torch
 
 import presets
-from tuner.config import model_for
+from tuner.config import MODELS, model_for
+from tuner.demonstrations import Demonstrations
 
 DEFAULTS = {
     algo: json.loads((Path(presets.__file__).parent / algo / "default.json").read_text())
-    for algo in ("ppo", "sac")
+    for algo in MODELS
 }
 DEFAULT = DEFAULTS["ppo"]
 GPU = pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
@@ -48,6 +50,18 @@ def until_idle(pool):
 
 def hyperparams(algo="ppo", **changes):
     return model_for(algo).parse(DEFAULTS[algo]["hyperparams"]).with_values(changes)
+
+
+def demonstrations(*episodes, terminated=False):
+    """Each episode is its observations, (T, ·), and ranks above the one before."""
+    observations = np.concatenate(episodes, dtype=np.float32)
+    return Demonstrations(
+        observations,
+        np.zeros((len(observations), 1), np.float32),
+        np.array([len(episode) for episode in episodes]),
+        np.full(len(episodes), terminated),
+        np.arange(len(episodes)),
+    )
 
 
 def leaves_of(parameters):

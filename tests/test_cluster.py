@@ -47,6 +47,18 @@ def test_a_study_waits_for_workers_and_outlives_them(cluster):
     assert tuple(again["curve"][: len(trial.progress.curve)]) == trial.progress.curve
 
 
+def test_demonstrations_reach_the_workers(cluster):
+    cluster.add_worker()
+    tuner.train("toys:Aim-v0", steps=3000, out="expert")
+    study = {"algo": "gail", "demos": "expert", "steps": 3000}
+    tuner.tune(
+        "toys:Aim-v0", trials=1, test_seeds=1, study="study", cluster=cluster.address, **study
+    )
+    trial = stored().trials[0]
+    again = tuner.train("toys:Aim-v0", seed=trial.seeds[0], **study)
+    assert tuple(again["curve"]) == trial.progress.curve
+
+
 def test_a_job_moves_on_from_a_worker_that_leaves_and_a_policy_comes_back(cluster):
     first, news = cluster.add_worker(), []
     with open_pool(cluster.address, 9, news.append) as pool:

@@ -113,6 +113,14 @@ def test_anything_else_runs_on_gymnasium(env_id, kwargs):
     assert isinstance(make_env(Recipe(env_id, kwargs), 1), StockEnv)
 
 
+@pytest.mark.parametrize(("task", "size"), [*zip(TASKS, [12, 18, 18, 29, 10, 378], strict=True)])
+def test_seals_ids_see_their_position_and_never_end_early(task, size):
+    env = make_env(Recipe(f"seals/{task}-v1"), 1)
+    assert isinstance(env, DirectEnv) and env.reset(0).shape == (1, size)
+    steps = [env.step(np.ones((1, *env.action_space.shape))) for _ in range(1000)]
+    assert not any(step.terminated for step in steps) and steps[-1].truncated
+
+
 def test_mujoco_neither_times_itself_nor_writes_a_log():
     env = gym.make("HalfCheetah-v4").unwrapped
     mujoco.mj_step(env.model, env.data)

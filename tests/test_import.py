@@ -222,3 +222,79 @@ def test_all_of_zoo_imports_and_what_is_for_our_environments_trains(algo, unusab
     for env in envs:
         short = {"steps": 40, "env_args": {"max_episode_steps": 3}, "progress": False}
         assert tuner.train(env, algo=algo, preset=path, **short)["steps"] >= 40
+
+
+IMITATION = {
+    "algorithm_kwargs": {"demo_batch_size": 32, "n_disc_updates_per_round": 2, "novelty": 1},
+    "demonstrations": {"source": "local", "n_expert_demos": 3},
+    "environment": {"gym_id": "seals/Swimmer-v1", "num_vec": 4},
+    "reward": {"net_kwargs": {"normalize_input_layer": None, "hid_sizes": {"py/tuple": [16]}}},
+    "rl": {"batch_size": 256, "rl_kwargs": {"batch_size": 32, "clip_range": "1e-1"}},
+    "policy": {
+        "policy_cls": "MlpPolicy",
+        "policy_kwargs": {
+            "activation_fn": {"py/type": "torch.nn.modules.activation.ELU"},
+            "features_extractor_class": {"py/type": "imitation.NormalizeFeaturesExtractor"},
+        },
+    },
+    "total_timesteps": 5e5,
+}
+DING_TREX = """
+main_config = dict(
+    env=dict(env_id="Ant-v3"),
+    reward_model=dict(
+        type="trex", checkpoint_min=200, checkpoint_max=800, checkpoint_step=200, num_snippets=50,
+        learning_rate=2e-4, update_per_collect=3, max_snippet_length=60, expert_model_path="x",
+    ),
+    policy=dict(model=dict(obs_shape=111), learn=dict(update_per_collect=2, %s)),
+)
+"""
+
+
+def test_imitations_gail(imported):
+    gail = imported("gail.json", json.dumps(IMITATION))[0]["gail seals/Swimmer-v1"]
+    expected = {
+        "environment_count": 4,
+        "num_steps_per_env": 64,
+        "total_steps": 500_000,
+        "batch_count": 8,
+        "clip_ratio": 0.1,
+        "actor_activations": ["elu", "elu", "linear"],
+        "actor_input_normalization": True,
+        "reward_normalization": False,
+        "demo_batch_size": 32,
+        "demo_episodes": 3,
+        "disc_hidden_dims": [16],
+        "disc_input_normalization": "none",
+        "gen_replay_buffer_capacity": 256,
+        "n_disc_updates_per_round": 2,
+    }
+    assert {name: gail[name] for name in expected} == expected
+    assert "algorithm_kwargs.novelty (1) is not carried over" in gail["notes"]
+    common = {"preset": "gail.json", "steps": 300}
+    assert tuner.train("seals/Swimmer-v1", algo="ppo", out="expert", **common)["algo"] == "ppo"
+    assert tuner.train("seals/Swimmer-v1", demos="expert", **common)["demos"]["steps"] == 3000
+
+
+def test_imitations_airl_is_refused(cli):
+    shaped = {"net_cls": {"py/type": "imitation.rewards.reward_nets.BasicShapedRewardNet"}}
+    Path("airl.json").write_text(json.dumps(IMITATION | {"reward": shaped}))
+    assert "BasicShapedRewardNet" in cli("import", "airl.json", status=2).err
+
+
+@pytest.mark.parametrize(("key", "algo"), [("alpha=0.1", "trex"), ("clip_ratio=0.1", "trex_ppo")])
+def test_di_engines_trex(imported, key, algo):
+    trex = imported("ant.py", DING_TREX % key)[0][f"{algo} Ant-v4"]
+    expected = {
+        "gym_kwargs": {"use_contact_forces": True},
+        "demo_episodes": 4,
+        "max_snippet_length": 60,
+        "pair_count": 50,
+        "reward_model_epochs": 3,
+        "reward_model_lr": 2e-4,
+    }
+    assert {name: trex[name] for name in expected} == expected
+    assert "reward_model." not in trex["notes"]
+    common = {"steps": 100, "env_args": {"max_episode_steps": 20, "use_contact_forces": True}}
+    tuner.train("Ant-v4", checkpoints=2, out="run", **common)
+    assert tuner.train("Ant-v4", preset="ant.py", demos="run", **common)["algo"] == algo

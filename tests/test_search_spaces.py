@@ -11,7 +11,8 @@ from tuner.errors import InputError
 SPACES = pytest.mark.parametrize(
     ("algo", "env"),
     [("ppo", env) for env in [*ppo.BY_ENVIRONMENT, "Anything"]]
-    + [("sac", env) for env in [*sac.BY_ENVIRONMENT, "Anything"]],
+    + [("sac", env) for env in [*sac.BY_ENVIRONMENT, "Anything"]]
+    + [(a, e) for a in ("gail", "trex", "trex_ppo", "erl") for e in [*TASKS, "Pendulum", "Mine"]],
 )
 
 
@@ -50,6 +51,7 @@ def test_each_task_has_its_own_space():
         assert space_for("ppo", f"{task}-v4") != ppo.BASE
         assert space_for("sac", f"{task}-v4") != sac.BASE
     assert space_for("ppo", "mine:Hopper-v4") == ppo.BASE
+    assert space_for("ppo", "seals/Hopper-v1") == space_for("ppo", "Hopper-v4")
     assert space_for("sac", "Mine-v0") == sac.BASE
     assert space_for("ppo", "Swimmer-v4").dimensions["gamma"].value(1) == 0.9999
 

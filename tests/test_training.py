@@ -194,6 +194,73 @@ def test_every_hyperparameter_has_an_effect(algo, start, changes):
     assert idle == ([] if HAS_BFLOAT16 else ["mixed_precision"])
 
 
+GAIL_CHANGES = {
+    "demo_batch_size": 7,
+    "demo_episodes": 1,
+    "disc_hidden_dims": [8],
+    "disc_input_noise": 0,
+    "disc_input_normalization": "both",
+    "disc_lr": 0.1,
+    "gen_replay_buffer_capacity": 9,
+    "n_disc_updates_per_round": 1,
+}
+TREX_CHANGES = {
+    "demo_episodes": 1,
+    "demo_noise": 0,
+    "max_snippet_length": 3,
+    "min_snippet_length": 1,
+    "pair_batch_size": 7,
+    "pair_count": 9,
+    "pair_margin": 1,
+    "reward_model_count": 1,
+    "reward_model_epochs": 2,
+    "reward_model_hidden_dims": [],
+    "reward_model_lr": 0.1,
+    "reward_model_normalization": False,
+    "reward_model_sparsity": 0,
+    "snippet_stride": 3,
+}
+ERL_CHANGES = {
+    "crossover_rate": 1,
+    "elite_fraction": 0.5,
+    "frameskip": 2,
+    "gradperstep": 0.01,
+    "mutation_fraction": 1,
+    "mutation_noise": 0,
+    "mutation_rate": 0,
+    "mutation_strength": 9,
+    "popsize": 5,
+    "rollsize": 4,
+}
+
+
+@pytest.mark.parametrize(
+    ("algo", "start", "changes"),
+    [
+        ("gail", SMALL | {"total_steps": 600}, GAIL_CHANGES),
+        (
+            "trex_ppo",
+            SMALL | {"total_steps": 600, "pair_count": 99, "min_snippet_length": 2},
+            TREX_CHANGES,
+        ),
+        ("erl", {"total_steps": 2000}, ERL_CHANGES),
+    ],
+    ids=["gail", "trex", "erl"],
+)
+def test_every_hyperparameter_beyond_the_learners_has_an_effect(algo, start, changes):
+    common, config = {"env_args": {"max_episode_steps": 9}}, hyperparams(algo)
+    if config.demonstrations:
+        tuner.train("Pendulum-v1", steps=1000, set=SMALL, checkpoints=4, out="run", **common)
+        common["demos"] = "run"
+
+    def curve(**change):
+        return tuner.train("Pendulum-v1", algo=algo, set=start | change, **common)["curve"]
+
+    assert changes.keys() == config.flat().keys() - hyperparams(config.learner).flat().keys()
+    unchanged = curve()
+    assert [name for name, value in changes.items() if curve(**{name: value}) == unchanged] == []
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

@@ -8,10 +8,12 @@ import mujoco
 import numpy as np
 import pytest
 import torch
-from helpers import DEVICES, needs_warp, on_gpu
+from helpers import DEVICES, demonstrations, hyperparams, needs_warp, on_gpu
 
 import tuner
+from tuner.algorithms import LEARNERS
 from tuner.envs import Recipe, lean_mujoco, make_env
+from tuner.envs.vector import Repeating
 from tuner.study.defining import define
 
 CASES = ["Hopper-v4", "HalfCheetah-v4", "Walker2d-v5", "Swimmer-v5", "Ant-v5"]
@@ -86,6 +88,26 @@ def test_scores_still_come_from_cpu_mujoco(algo):
         out="policy",
     )
     assert tuner.evaluate("policy")["return"] == result["return"]
+
+
+@needs_warp
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("algo", ["gail", "trex", "erl"])
+def test_the_methods_on_ppo_and_sac_take_its_tensors(algo, device):
+    limit, values = {"max_episode_steps": 4}, {"environment_count": 2, "total_steps": 200}
+    values |= {"frameskip": 2, "popsize": 3} if algo == "erl" else {}
+    config = hyperparams(algo, **values)
+    env = make_env(Recipe("Hopper-v4", limit), config.environments, physics="warp", device=device)
+    demos = demonstrations(np.zeros((5, 11)), np.ones((5, 11)))._replace(
+        actions=np.zeros((10, 3), "f")
+    )
+    inputs = [Repeating(env, config.frameskip), 0, torch.device(device)]
+    learner = LEARNERS[algo](config, *inputs, *[demos] * bool(config.demonstrations))
+    before = learner.policy()(np.ones(11))
+    while learner.steps < 200:
+        learner.advance()
+    after = learner.policy()(np.ones(11))
+    assert np.isfinite(after).all() and (after != before).all()
 
 
 @needs_warp

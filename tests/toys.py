@@ -153,6 +153,29 @@ class Cupboard(gym.Env):
         return self.observation, -abs(action[0, 0] - goal), True, False, {}
 
 
+class Corridor(gym.Env):
+    """The action is a speed, and the exit at 1 ends the episode. It pays `wage` for each step.
+
+    With no exit, the wage is for each unit of the way.
+    """
+
+    observation_space = Box(-1, 1, (1,))
+    action_space = Box(-1, 1, (1,))
+
+    def __init__(self, wage=-1.0, exit=True):
+        self.wage, self.exit = wage, exit
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.place = self.np_random.uniform(-0.2, 0.2)
+        return np.float32([self.place]), {}
+
+    def step(self, action):
+        self.place = min(max(self.place + 0.2 * float(action[0]), -1), 1)
+        reward = self.wage if self.exit else self.wage * self.place
+        return np.float32([self.place]), reward, self.exit and self.place == 1, False, {}
+
+
 class Tip(gym.RewardWrapper):
     def __init__(self, env, amount=1):
         super().__init__(env)
@@ -178,6 +201,7 @@ class Greedy(gym.Wrapper):
 
 
 gym.register("Constant-v0", Constant, max_episode_steps=4)
+gym.register("Corridor-v0", Corridor, max_episode_steps=40)
 for toy in (Cupboard, Doorway, Aim, Moody, Match, Unbounded):
     gym.register(f"{toy.__name__}-v0", toy)
 

@@ -59,16 +59,22 @@ def crossed(genome: Genome, other: Genome, random: Generator) -> Genome:
 
 
 def mutated(genome: Genome, agent: ERLAgentKwargs, random: Generator) -> Genome:
-    """Of the changed entries, 93% move a little, 5% a hundred times as far, and 2% start anew."""
     child = [array.copy() for array in genome]
+    # Small and large steps are both tried, since the size that pays changes along the run.
+    noise = agent.mutation_noise * random.lognormal()
     for array in child:
-        chance, fresh_deviation = (0.75, 0.1) if array.ndim == 2 else (0.04, 1.0)
-        if random.random() >= chance:
-            continue
-        count = random.integers(math.ceil(agent.mutation_fraction * array.size) + 1)
-        chosen, kind = random.integers(array.size, size=count), random.random(count)
-        old, noise = array.flat[chosen], random.standard_normal(count)
-        moved = old + noise * np.abs(old) * agent.mutation_strength * np.where(kind < 0.05, 100, 1)
-        new = np.where(kind > 0.98, noise * fresh_deviation, moved)
-        array.flat[chosen] = new.clip(-MAX_WEIGHT, MAX_WEIGHT)
+        if array.ndim == 2 and noise:
+            array += noise * array.std() * random.standard_normal(array.shape, np.float32)
+        if random.random() < (0.75 if array.ndim == 2 else 0.04):
+            change_some(array, agent, random)
+        array.clip(-MAX_WEIGHT, MAX_WEIGHT, out=array)
     return child
+
+
+def change_some(array: Floats, agent: ERLAgentKwargs, random: Generator) -> None:
+    """Of the picked entries, 93% move a little, 5% a hundred times as far, and 2% start anew."""
+    count = random.integers(math.ceil(agent.mutation_fraction * array.size) + 1)
+    picked, kind = random.integers(array.size, size=count), random.random(count)
+    old, noise = array.flat[picked], random.standard_normal(count)
+    moved = old + noise * np.abs(old) * agent.mutation_strength * np.where(kind < 0.05, 100, 1)
+    array.flat[picked] = np.where(kind > 0.98, noise * (0.1 if array.ndim == 2 else 1), moved)

@@ -19,21 +19,44 @@ from tuner.envs import ActionSpace, VectorEnv
 from tuner.networks.mlp import MLP, relus
 from tuner.networks.normalizer import Normalizer
 from tuner.networks.optimizer import Adam
+from tuner.networks.policy import Policy
 
 REMEMBERED_ENDINGS = 20
 """About so many of the generator's latest endings tell how often it ends."""
 
 
-def gail(
-    hyperparams: GAILHyperparams,
-    env: VectorEnv,
-    seed: int,
-    device: torch.device,
-    demos: Demonstrations,
-) -> PPO:
+class GAIL:
     """PPO, which is paid for being taken for the expert."""
-    discriminator = Discriminator(hyperparams, env.action_space, seed, device, demos)
-    return PPO(hyperparams, env, seed, device, discriminator)
+
+    def __init__(
+        self,
+        hyperparams: GAILHyperparams,
+        env: VectorEnv,
+        seed: int,
+        device: torch.device,
+        demos: Demonstrations,
+    ) -> None:
+        discriminator = Discriminator(hyperparams, env.action_space, seed, device, demos)
+        self.generator = PPO(hyperparams, env, seed, device, discriminator)
+        self.collector, self.random = self.generator.collector, np.random.default_rng([seed, 2])
+        self.restart_share = hyperparams.agent_kwargs.restart_share
+        low, high = demos.observations.min(0), demos.observations.max(0)
+        self.middle, self.reach = (low + high) / 2, np.where(high > low, 1.5 * (high - low), np.inf)
+
+    @property
+    def steps(self) -> int:
+        return self.generator.steps
+
+    def policy(self) -> Policy:
+        return self.generator.policy()
+
+    def advance(self) -> None:
+        """One round. Where a fall ends nothing, lying there teaches nothing, so it is cut short."""
+        self.generator.advance()
+        observations = torch.asarray(self.collector.observation).numpy(force=True)
+        is_far = (np.abs(observations - self.middle) > self.reach).any(1)
+        if is_far.mean() > self.restart_share:
+            self.collector.restart(int(self.random.integers(2**63)))
 
 
 class Draw(NamedTuple):
@@ -58,6 +81,7 @@ class Discriminator:
     ) -> None:
         self.agent = agent = hyperparams.agent_kwargs
         self.action_space, self.device = action_space, device
+        self.steps, self.total_steps = 0, hyperparams.runner_kwargs.total_steps
         weight_seed, batch_seed = np.random.default_rng([seed, 1]).integers(2**63, size=2).tolist()
         self.generator = torch.Generator(device).manual_seed(batch_seed)
 
@@ -80,15 +104,18 @@ class Discriminator:
         """−log(1 − D(s, a)), less what the absorbing state would pay."""
         agent, pairs = self.agent, self.pairs(rollout.observations, actions)
         self.replay.add(pairs)
-        if agent.disc_input_normalization:
-            self.normalizer.update(torch.cat([pairs, self.expert[self.tickets(len(pairs))]]))
+        if (whose := agent.disc_input_normalization) != "none":
+            expert = self.expert[self.tickets(len(pairs))]
+            self.normalizer.update(expert if whose == "expert" else torch.cat([expert, pairs]))
         rewards = softplus(self.network(self.inputs(pairs)[None])) - self.ending.reward(rollout)
 
-        size = agent.demo_batch_size
+        self.steps += rollout.size
+        size, remaining = agent.demo_batch_size, max(0, 1 - self.steps / self.total_steps)
+        spread = agent.disc_input_noise * remaining
         for _ in range(agent.n_disc_updates_per_round):
             shape = (2 * size, self.width if agent.disc_input_noise else 0)
             noise = torch.randn(shape, generator=self.generator, device=self.device)
-            self.captured(self.update, Draw(self.tickets(2, size), noise))
+            self.captured(self.update, Draw(self.tickets(2, size), noise.mul_(spread)))
         return rewards.view(rollout.rewards.shape)
 
     def update(self, draw: Draw) -> None:
@@ -97,7 +124,7 @@ class Discriminator:
             torch.cat([self.expert[draw.tickets[0]], self.replay[draw.tickets[1]]])
         )
         if self.agent.disc_input_noise:
-            inputs.add_(draw.noise, alpha=self.agent.disc_input_noise)
+            inputs.add_(draw.noise)
         errors = self.network(inputs[None]).sigmoid().sub_(self.labels)
         self.network.backward(errors.div_(len(inputs)))
         self.optimizer.step()
@@ -112,7 +139,7 @@ class Discriminator:
         return torch.cat([observations.flatten(0, 1), actions.reshape(len(actions), -1).float()], 1)
 
     def inputs(self, pairs: Tensor) -> Tensor:
-        return self.normalizer(pairs) if self.agent.disc_input_normalization else pairs
+        return pairs if self.agent.disc_input_normalization == "none" else self.normalizer(pairs)
 
     def tickets(self, *shape: int) -> Tensor:
         return torch.randint(2**62, shape, generator=self.generator, device=self.device)

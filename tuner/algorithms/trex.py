@@ -3,6 +3,7 @@
 M is the ensemble's members, P the pairs in an update, and L the most observations in a snippet.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
@@ -54,9 +55,10 @@ def draw_snippets(
     ended goes on with nothing, for as long as its rival. That is what teaches whether to end.
     """
     levels, level_of, sizes = np.unique(demos.ranks, return_inverse=True, return_counts=True)
-    first = random.integers(len(levels), size=count)
-    second = (first + random.integers(1, len(levels), size=count)) % len(levels)
-    chosen = np.sort(np.stack([first, second], axis=1))
+    gaps = np.arange(max(1, math.ceil(agent.pair_margin * (len(levels) - 1))), len(levels))
+    gap = random.choice(gaps, count, p=(len(levels) - gaps) / (len(levels) - gaps).sum())
+    lower = random.integers(len(levels) - gap)
+    chosen = np.stack([lower, lower + gap], axis=1)
     by_level = np.argsort(level_of, kind="stable")
     episodes = by_level[(sizes.cumsum() - sizes)[chosen] + random.integers(sizes[chosen])]
 
@@ -89,7 +91,7 @@ class RewardModel:
         self.network = MLP(sizes, relus(sizes), 0.01, generator, agent.reward_model_count)
         self.optimizer = Adam(self.network.parameters, agent.reward_model_lr, device)
         self.along = torch.arange(0, agent.max_snippet_length, agent.snippet_stride, device=device)
-        self.signs = torch.tensor([[1.0], [-1.0]], device=device)
+        self.signs = torch.tensor([[1.0], [-1.0]], device=device).repeat(1, len(self.along))
         self.scale, self.floor = torch.ones(agent.reward_model_count, 1, 1, device=device), 0.0
 
     def __call__(self, rollout: Rollout[Any], actions: Any) -> Tensor:
@@ -126,7 +128,7 @@ class RewardModel:
             self.calibrate()
 
     def update(self, snippets: Snippets) -> None:
-        """One step down the gradient of mean(−log σ(Σ r_better − Σ r_worse)) + penalty × mean(r²).
+        """One step down the gradient of mean(−log σ(Σ r_better − Σ r_worse)) + sparsity × Σ |w|.
 
         The snippets are (M, P, 2, 1). Places past a snippet's stop count as r = 0.
         """
@@ -139,9 +141,11 @@ class RewardModel:
 
         worse, better = rewards.sum(3, keepdim=True).chunk(2, 2)
         mistaken = (worse - better).sigmoid_().div_(pairs)
-        grad = rewards * (2 * self.agent.reward_model_penalty / rewards[0].numel())
-        grad.addcmul_(mistaken, self.signs).masked_fill_(outside, 0)
+        grad = (mistaken * self.signs).masked_fill_(outside, 0)
         self.network.backward(grad.view(members, -1, 1))
+        if sparsity := self.agent.reward_model_sparsity:
+            for layer in self.network.layers:
+                layer.weight.grad.add_(layer.weight.value.sign(), alpha=sparsity)
         self.optimizer.step()
 
     def calibrate(self) -> None:

@@ -16,7 +16,7 @@ MAX_ENVIRONMENTS, MAX_ROLLOUT = 2**16, 2**22
 FACTORY = "<factory>"
 """Stands for the id of an environment that a function makes."""
 NETWORKS = ("actor", "critic")
-NOT_SEARCHED = ("total_steps", "gym_kwargs", "wrappers", "demo_episodes")
+NOT_SEARCHED = ("total_steps", "gym_kwargs", "wrappers", "demo_episodes", "demo_noise")
 """The values that are the same in all trials of a study."""
 
 

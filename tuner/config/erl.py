@@ -20,11 +20,13 @@ class ERLAgentKwargs(SoftAgentKwargs):
     gradperstep: Annotated[Positive, Field(le=1000)]
     """The learner's updates for each step, whoever took it."""
     mutation_fraction: Fraction
-    """The largest share of a matrix's weights that one mutation changes."""
+    """The largest share of a matrix's weights that a mutation picks and changes one by one."""
+    mutation_noise: Annotated[NonNegative, Field(le=10)]
+    """Typical deviation of the noise that a mutation adds to all weights, beside their size."""
     mutation_rate: Fraction
     """The chance that an offspring is mutated."""
     mutation_strength: Annotated[NonNegative, Field(le=100)]
-    """Deviation of an ordinary mutation, as a share of the weight."""
+    """Deviation of an ordinary change of one of those, as a share of the weight."""
     popsize: Annotated[Whole, Field(le=1000)]
     """Actors in the population. With none, the learner is alone."""
     rollsize: Annotated[Whole, Field(le=1000)]

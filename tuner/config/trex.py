@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Self
 from pydantic import Field, model_validator
 
 from tuner.config.base import AgentKwargs, Hyperparams, weight_count
-from tuner.config.fields import Count, DemoEpisodes, HiddenDims, NonNegative, Rate
+from tuner.config.fields import Count, DemoEpisodes, Fraction, HiddenDims, NonNegative, Rate
 from tuner.config.ppo import PPOAgentKwargs, PPOHyperparams
 from tuner.config.sac import SACAgentKwargs, SACHyperparams
 
@@ -15,6 +15,8 @@ MAX_BATCH_STEPS = 2**18
 class RewardModelKwargs(AgentKwargs):
     demo_episodes: DemoEpisodes
     """Episodes that the checkpoints share, at least one each, or the most from a dataset."""
+    demo_noise: Fraction
+    """Deviation of checkpoints' actions, on a range of -1 to 1, or the chance of a random one."""
     max_snippet_length: Count
     """Steps in the longest snippet."""
     min_snippet_length: Count
@@ -23,6 +25,8 @@ class RewardModelKwargs(AgentKwargs):
     """Pairs of snippets in an update of the reward model."""
     pair_count: Annotated[Count, Field(le=10**7)]
     """Pairs that are drawn, each from two episodes of different rank."""
+    pair_margin: Fraction
+    """The least share of all ranks between a pair's two episodes. Neighbours' order is unsure."""
     reward_model_count: Annotated[Count, Field(le=64)]
     """Networks in the ensemble. Each learns from its own pairs, and the reward is their mean."""
     reward_model_epochs: Annotated[Count, Field(le=1000)]
@@ -33,8 +37,8 @@ class RewardModelKwargs(AgentKwargs):
     """Adam's rate for the reward model."""
     reward_model_normalization: bool
     """Standardise its inputs, and scale its rewards to a deviation of 1, on the demonstrations."""
-    reward_model_penalty: NonNegative
-    """Weight of the mean squared reward in its loss."""
+    reward_model_sparsity: NonNegative
+    """Weight of the sum of its weights' sizes in its loss, so that it heeds few of its inputs."""
     snippet_stride: Count
     """A snippet keeps one observation in so many."""
 

@@ -9,6 +9,7 @@ from tuner.formats.settings import Imported, Settings, activation, minibatch_cou
 
 ANT_WITH_CONTACTS = 111
 """Observed values."""
+DEMO_NOISE = 0.3
 _NO_EFFECT = """*cfg_type exp_name seed wandb_logger env.env_id env.evaluator_env_num env.manager
     env.n_evaluator_episode env.replay_path env.import_names env.type policy.bp_update_sync
     policy.collect.collector policy.collect.collector_logit policy.cuda policy.eval *.multi_gpu
@@ -101,21 +102,23 @@ def _trex(settings: Settings) -> dict[str, Any]:
     count = max(2, (last - first) // settings.count("reward_model.checkpoint_step", 1) + 1)
     settings.notes += [
         f"checkpoint_min, checkpoint_max and checkpoint_step name {count} checkpoints of a run. "
-        "tuner takes those that --demos has, and they play deterministically.",
+        f"tuner takes those that --demos has. Their noise is {DEMO_NOISE}, not their own.",
         "A snippet may reach past the end of an episode that terminated, where it earns nothing.",
     ]
     return {
         "demo_episodes": count,
+        "demo_noise": DEMO_NOISE,
         "max_snippet_length": take("max_snippet_length", 100),
         "min_snippet_length": take("min_snippet_length", 30),
         "pair_batch_size": 1,
         "pair_count": take("num_snippets", 6000),
+        "pair_margin": 0.0,
         "reward_model_count": 1,
         "reward_model_epochs": take("update_per_collect", 1),
         "reward_model_hidden_dims": [512, 64],
         "reward_model_lr": take("learning_rate", 1e-5),
         "reward_model_normalization": False,
-        "reward_model_penalty": 0.0,
+        "reward_model_sparsity": 0.0,
         "snippet_stride": 2,
     }
 

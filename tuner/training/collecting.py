@@ -41,7 +41,7 @@ def collect(order: tuple[Job, Source], report: object = None) -> Collected:
     try:
         with lean_mujoco(), threadpool_limits(1, "blas"):
             if source.policies:
-                episodes, ranks = _played(source, recipe, hyperparams.flat()["demo_episodes"])
+                episodes, ranks = _played(source, recipe, hyperparams.flat())
             else:
                 episodes, ranks = _recorded(source, recipe)
         if hyperparams.demonstrations == "ranked" and len(set(ranks)) < 2:
@@ -71,15 +71,17 @@ def collect(order: tuple[Job, Source], report: object = None) -> Collected:
     return Collected(demos, identity)
 
 
-def _played(source: Source, recipe: Recipe, wanted: int) -> tuple[list[Episode], list[int]]:
+def _played(
+    source: Source, recipe: Recipe, settings: dict[str, Any]
+) -> tuple[list[Episode], list[int]]:
     """In the job's own environment. An episode ranks as its policy does."""
     if source.wrappers != list(recipe.wrappers):
         raise _Mismatch(f"it was trained with the wrappers {source.wrappers}")
     episodes, ranks, values = list[Episode](), list[int](), 0
-    count = len(source.policies)
+    wanted, noise = settings["demo_episodes"], settings.get("demo_noise", 0)
     for rank, policy in enumerate(source.policies):
-        share = max(1, (wanted + rank) // count)
-        for episode in episodes_of(policy, recipe, share, np.random.default_rng(rank)):
+        share = max(1, (wanted + rank) // len(source.policies))
+        for episode in episodes_of(policy, recipe, share, noise, np.random.default_rng(rank)):
             check_size(values := values + episode.observations.size + episode.actions.size)
             episodes.append(episode)
             ranks.append(rank)
@@ -87,16 +89,26 @@ def _played(source: Source, recipe: Recipe, wanted: int) -> tuple[list[Episode],
 
 
 def episodes_of(
-    policy: Policy, recipe: Recipe, count: int, random: np.random.Generator
+    policy: Policy, recipe: Recipe, count: int, noise: float, random: np.random.Generator
 ) -> Iterator[Episode]:
     """Flattened."""
+
+    def act(observations: Any) -> Any:
+        outputs = policy.outputs(observations)
+        if isinstance(policy.to_actions, DiscreteActions):
+            at_random = random.random((len(outputs), 1)) < noise
+            return policy.to_actions(np.where(at_random, random.random(outputs.shape), outputs))
+        _, radius, low, high = policy.to_actions
+        spread = (noise * (high - low) / np.maximum(2 * radius, 1e-30)).ravel()
+        return policy.to_actions(random.normal(outputs, spread).astype(np.float32))
+
     for done in range(0, count, PLAYED_TOGETHER):
         with closing(make_env(recipe, min(PLAYED_TOGETHER, count - done))) as env:
             _check_fit(policy, env, recipe.id)
             seed = int(random.integers(2**63))
             played = [
                 (t.observation, t.action, t.step.reward, t.step.terminated, t.playing)
-                for t in turns(policy.act, env, seed, policy.frameskip)
+                for t in turns(act, env, seed, policy.frameskip)
             ]
         observations, actions, rewards, terminated, playing = map(
             np.stack, zip(*played, strict=True)

@@ -1,0 +1,174 @@
+"""The default presets of GAIL, T-REX and ERL, each against what it should reach.
+
+Every run is kept in --folder, so the same command resumes.
+"""
+
+import argparse
+import json
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from statistics import fmean, median
+from typing import Any
+
+import numpy as np
+import torch
+from harness import print_machine, print_table, python
+
+import presets
+from tuner import library
+from tuner.algorithms.trex import RewardModel
+from tuner.envs import Recipe, lean_mujoco
+from tuner.machine import usable_cores
+from tuner.training import collecting, evaluation, saved, sources
+from tuner.training.job import Job
+
+SEEDS = range(3)
+DEMONSTRATOR = 10
+"""Added to a run's seed, it is that of the run that it learns from."""
+WITH_POSITION = "--env-arg=exclude_current_positions_from_observation=false"
+EARLY = "--steps=200000", "--set=schedule=fixed", "--checkpoints=20"
+"""The first fifth of a PPO run at a constant rate."""
+OTHERS = ["Hopper-v4", "Walker2d-v4", "Ant-v4", "Swimmer-v4", "HalfCheetah-v4"]
+
+
+def trained(algo: str, env: str, seed: int, *flags: str, name: str = "") -> dict[str, Any]:
+    """What `tuner train --json` prints, and the policy's folder."""
+    out = FOLDER / f"{name or algo}-{env.replace('/', '-')}-{seed}"
+    if not (summary := out / "summary.json").exists():
+        preset = Path(presets.__file__).parent / algo / "default.json"
+        command = ["-m", "tuner", "train", "--env", env, "--preset", preset, "--seed", seed]
+        summary.write_text(python(*command, *flags, "--out", out, "--json", cores=None)[0])
+    return json.loads(summary.read_text()) | {"folder": str(out)}
+
+
+def imitating(env: str, seed: int) -> dict[str, Any]:
+    """A seals task's expert is trained with endings, without which PPO hardly learns to hop."""
+    stock = env.removeprefix("seals/").replace("-v1", "-v4")
+    flags, name = ([WITH_POSITION], "placed") if stock != env else ([], "")
+    expert = trained("ppo", stock, seed + DEMONSTRATOR, *flags, name=name)
+    return trained("gail", env, seed, f"--demos={expert['folder']}")
+
+
+def extrapolating(algo: str, env: str, seed: int) -> dict[str, Any]:
+    folder = trained("ppo", env, seed + DEMONSTRATOR, *EARLY, name="early")["folder"]
+    return trained(algo, env, seed, f"--demos={folder}") | {"source": folder}
+
+
+def side_by_side(work: Callable[[Any], Any], inputs: Iterable[Any]) -> list[Any]:
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        return list(pool.map(work, inputs))
+
+
+def shown(values: Iterable[float], digits: int = 0) -> str:
+    values = list(values)
+    return f"{fmean(values):,.{digits}f} ({'; '.join(f'{v:,.{digits}f}' for v in values)})"
+
+
+def gail() -> None:
+    envs = ["seals/Hopper-v1", "seals/HalfCheetah-v1"]
+    runs = side_by_side(lambda case: imitating(*case), [(e, s) for e in envs for s in SEEDS])
+
+    def row(env: str) -> list[str]:
+        own = [run for run in runs if run["env"] == env]
+        floor = evaluation.random_return(Job(env, "gail", own[0]["hyperparams"], 0))
+        experts = np.array([run["demos"]["mean_return"] for run in own])
+        ours = np.array([run["return"] for run in own])
+        share = (ours - floor) / (experts - floor)
+        return [env, f"{floor:,.0f}", shown(experts), shown(ours), shown(share, 2)]
+
+    print_table(["", "random", "expert", "GAIL", "share of the way"], map(row, envs))
+
+
+def gail_speed() -> None:
+    def row(env: str) -> list[str]:
+        demos = Path(imitating(env, 0)["folder"]).with_name(f"placed-{env[6:-1]}4-{DEMONSTRATOR}")
+        preset = Path(presets.__file__).parent / "gail" / "default.json"
+
+        def rate(*flags: str) -> float:
+            command = ["-m", "tuner", "train", "--env", env, "--preset", preset, "--steps=300000"]
+            run = json.loads(python(*command, *flags, "--json", cores=1)[0])
+            return run["steps"] / run["training_seconds"]
+
+        rates = [(rate(f"--demos={demos}"), rate("--algo=ppo")) for _ in range(3)]
+        ours, plain = map(median, zip(*rates, strict=True))
+        return [env, f"{ours:,.0f}", f"{plain:,.0f}", f"{ours / plain:.0%}"]
+
+    print_table(["", "GAIL", "PPO", "ratio"], map(row, ["seals/Hopper-v1", "seals/HalfCheetah-v1"]))
+
+
+def correlation(run: dict[str, Any]) -> float:
+    """Of learned and true returns, over one episode of each policy of a whole other PPO run."""
+    env, algo, seed = run["env"], run["algo"], run["seed"]
+    config = library.given_preset(algo, run["hyperparams"], env).hyperparams
+    source = sources.read_sources([run["source"]], algo, [env], config)[env]
+    demos = collecting.collect((Job(env, algo, run["hyperparams"], seed), source)).demos
+    model = RewardModel(config.agent_kwargs, seed, torch.device("cpu"), demos)
+    model.fit()
+
+    other = trained("ppo", env, seed + 2 * DEMONSTRATOR, "--checkpoints=40", name="whole")
+    random, learned, true = np.random.default_rng(seed), [], []
+    for folder in saved.checkpoints_in(Path(other["folder"])):
+        [episode] = collecting.episodes_of(saved.load(folder)[0], Recipe(env), 1, 0.0, random)
+        learned.append(float(model.rewards(torch.tensor(episode.observations).float()).sum()))
+        true.append(episode.rewards.sum())
+    return np.corrcoef(learned, true)[0, 1]
+
+
+def trex() -> None:
+    def row(algo: str) -> list[str]:
+        runs = side_by_side(lambda seed: extrapolating(algo, "HalfCheetah-v4", seed), SEEDS)
+        best = np.array([run["demos"]["best_return"] for run in runs])
+        ours = np.array([run["return"] for run in runs])
+        return [
+            algo,
+            shown(best),
+            shown(ours),
+            shown(ours / best, 2),
+            shown(map(correlation, runs), 3),
+        ]
+
+    headings = ["", "best demonstration", "T-REX", "ratio", "correlation"]
+    print_table(headings, map(row, ["trex", "trex_ppo"]))
+
+
+def erl() -> None:
+    steps = f"--steps={library.default_steps('erl')}"
+    cases = [
+        (algo, "Swimmer-v4", s, steps, "--set=gamma=0.99") for algo in ("sac", "erl") for s in SEEDS
+    ]
+    sac, ours = np.reshape(
+        [r["return"] for r in side_by_side(lambda c: trained(*c), cases)], (2, -1)
+    )
+    row = ["Swimmer-v4", shown(sac), shown(ours), f"{ours.mean() / sac.mean():.2f}"]
+    print_table(["", "SAC", "ERL", "ratio"], [row])
+
+
+def others() -> None:
+    def row(env: str) -> list[str]:
+        imitated, ranked = imitating(env, 0), extrapolating("trex", env, 0)
+        returns = [imitated["demos"]["mean_return"], imitated["return"]]
+        returns += [
+            ranked["demos"]["best_return"],
+            ranked["return"],
+            trained("erl", env, 0)["return"],
+        ]
+        return [env, *(f"{value:,.0f}" for value in returns)]
+
+    headings = ["", "expert", "GAIL", "best demonstration", "T-REX", "ERL"]
+    print_table(headings, side_by_side(row, OTHERS))
+
+
+PARTS = {part.__name__: part for part in (gail, gail_speed, trex, erl, others)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--folder", type=Path, required=True)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    arguments = parser.parse_args()
+    FOLDER = arguments.folder.absolute()
+    torch.set_num_threads(1)
+    print_machine()
+    with lean_mujoco():
+        for name in arguments.only:
+            PARTS[name]()

@@ -28,6 +28,10 @@ class InNumPy:
         step = self.env.step(torch.tensor(actions, dtype=torch.float32, device=self.device))
         return Step(*(part.numpy(force=True) for part in step))
 
+    def restart(self, *arrays):
+        tensors = (torch.tensor(array, device=self.device) for array in arrays)
+        return self.env.restart(*tensors).numpy(force=True)
+
 
 def warp_on(device):
     return lambda recipe, count: InNumPy(make_env(recipe, count, physics="warp", device=device))
@@ -91,6 +95,15 @@ def test_a_fall_resets_that_environment_alone(make):
         assert np.allclose(step.observation[fell], first[fell])
         assert np.array_equal(step.observation[~fell], step.final_observation[~fell])
         assert (np.abs(step.final_observation - first).max(1) > 1e-3).all()
+
+
+def test_a_restart_begins_the_chosen_episodes_anew(make):
+    env, which = make(reset_noise_scale=0, max_episode_steps=4), np.array([False, True, False])
+    first, [*_, step] = play(env, 3)
+    observation = env.restart(which, step.observation)
+    assert np.allclose(observation[which], first[which])
+    assert np.allclose(observation[~which], step.observation[~which])
+    assert np.array_equal(env.step(np.zeros((COUNT, *env.action_space.shape))).truncated, ~which)
 
 
 def test_later_steps_leave_earlier_arrays_alone(make):

@@ -42,10 +42,12 @@ class DirectEnv:
         self._elapsed += 1
         truncated = self._elapsed >= self._time_limit
 
-        observation = final = task.observation(state)
-        if self._restart(terminated | truncated):
-            observation = task.observation(state)
+        final = task.observation(state)
+        observation = self.restart(terminated | truncated, final)
         return Step(observation, reward, terminated, truncated, final)
+
+    def restart(self, which: Array, observation: Array) -> Array:
+        return self._task.observation(self._physics.state) if self._restart(which) else observation
 
     def close(self) -> None:
         """Nothing here outlives the object."""

@@ -49,12 +49,16 @@ class PooledEnv:
 
     def step(self, actions: NDArray[Any]) -> Step:
         final, reward, terminated, truncated, _ = self._pool.step(actions)
-        observation, (ended,) = final, (terminated | truncated).nonzero()
-        if len(ended):  # left alone, the pool would spend their next step on the reset
-            observation = final.copy()
-            firsts, info = self._pool.reset(ended.astype(np.int32))
-            observation[info["env_id"]] = firsts
+        # Left alone, the pool would spend their next step on the reset.
+        observation = self.restart(terminated | truncated, final)
         return Step(observation, reward, terminated, truncated, final)
+
+    def restart(self, which: NDArray[np.bool_], observation: NDArray[Any]) -> NDArray[np.floating]:
+        if len(ids := which.nonzero()[0]):
+            firsts, info = self._pool.reset(ids.astype(np.int32))
+            observation = observation.copy()
+            observation[info["env_id"]] = firsts
+        return observation
 
     def close(self) -> None:
         """The pool's threads end with the object."""

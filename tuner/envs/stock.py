@@ -36,10 +36,14 @@ class StockEnv:
         observation = final = self._flat(observations)
         terminated, truncated = np.fromiter(ends, bool), np.fromiter(cuts, bool)
         if any(ends) or any(cuts):
-            (ended,) = (terminated | truncated).nonzero()
-            observation = final.copy()
-            observation[ended] = self._flat([self._envs[index].reset()[0] for index in ended])
+            observation = self.restart(terminated | truncated, final)
         return Step(observation, np.array(rewards, float).ravel(), terminated, truncated, final)
+
+    def restart(self, which: NDArray[np.bool_], observation: NDArray[Any]) -> NDArray[np.floating]:
+        if len(ids := which.nonzero()[0]):
+            observation = observation.copy()
+            observation[ids] = self._flat([self._envs[index].reset()[0] for index in ids])
+        return observation
 
     def close(self) -> None:
         for env in self._envs:

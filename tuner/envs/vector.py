@@ -49,6 +49,9 @@ class VectorEnv(Protocol):
     def step(self, actions: NDArray[Any]) -> Step:
         """Apply `actions`, of shape (count, *action_space.shape)."""
 
+    def restart(self, which: NDArray[np.bool_], observation: NDArray[Any]) -> NDArray[np.floating]:
+        """Begin new episodes where `which` is true. Returns `observation` with their first ones."""
+
     def close(self) -> None: ...
 
 
@@ -66,6 +69,9 @@ class Wrapper:
 
     def step(self, actions: NDArray[Any]) -> Step:
         return self._env.step(actions)
+
+    def restart(self, which: NDArray[np.bool_], observation: NDArray[Any]) -> NDArray[np.floating]:
+        return self._env.restart(which, observation)
 
     def close(self) -> None:
         self._env.close()

@@ -8,8 +8,9 @@ from helpers import DEVICES, demonstrations, hyperparams, leaves_of, plain_forwa
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 import tuner
-from tuner.algorithms.gail import Discriminator, Draw, Ending
+from tuner.algorithms.gail import Discriminator, Draw, Ending, Fenced
 from tuner.algorithms.rollout import Rollout
+from tuner.envs import Recipe, make_env
 
 SMALL = {"environment_count": 8, "num_steps_per_env": 32, "batch_count": 4}
 SHARP = SMALL | {"disc_input_noise": 0.3}
@@ -64,6 +65,24 @@ def test_an_ending_pays_by_how_often_each_side_ends(expert_ends, endings, reward
     ending = Ending(demonstrations(np.zeros((10, 1)), terminated=expert_ends))
     rewards = [ending.reward(rollout_at(np.zeros((100, 1)), endings)) for _ in range(40)]
     assert rewards[-1] == pytest.approx(reward, rel=0.12)
+
+
+def test_an_episode_ends_where_it_strays_from_the_expert():
+    """The expert was between -0.3 and 0.3, so the fence is at 0.6. A step is 0.2 at most."""
+    corridor = make_env(Recipe("toys:Corridor-v0", {"exit": False}), 2)
+    env = Fenced(corridor, np.float32([[-0.3], [0.3]]), margin=0.5)
+    env.reset(0)
+    steps = [env.step(np.array([[1.0], [0.0]])) for _ in range(12)]
+    ends = [step for step in steps if step.terminated[0]]
+    assert len(ends) >= 3
+    assert all(0.6 < s.final_observation[0] <= 0.8 and abs(s.observation[0]) <= 0.2 for s in ends)
+    assert not any(step.terminated[1] for step in steps)
+
+
+def test_the_fence_takes_in_starts_that_the_expert_never_had():
+    env = Fenced(make_env(Recipe("toys:Corridor-v0"), 8), np.float32([[0.8], [0.9]]), margin=0.1)
+    env.reset(0)
+    assert not env.step(np.zeros((8, 1))).terminated.any()
 
 
 @pytest.mark.parametrize(("wage", "returns"), [(-1, (-8, -5)), (1, (40, 40))])

@@ -199,10 +199,11 @@ GAIL_CHANGES = {
     "demo_episodes": 1,
     "disc_hidden_dims": [8],
     "disc_input_noise": 0,
-    "disc_input_normalization": "both",
+    "disc_input_normalization": False,
     "disc_lr": 0.1,
     "gen_replay_buffer_capacity": 9,
     "n_disc_updates_per_round": 1,
+    "stray_margin": 0,
 }
 TREX_CHANGES = {
     "demo_episodes": 1,
@@ -217,6 +218,7 @@ TREX_CHANGES = {
     "reward_model_hidden_dims": [],
     "reward_model_lr": 0.1,
     "reward_model_normalization": False,
+    "reward_model_pruning": 1,
     "reward_model_sparsity": 0,
     "snippet_stride": 3,
 }

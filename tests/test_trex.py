@@ -76,6 +76,16 @@ def test_it_finds_the_one_input_that_the_ranking_follows_and_extrapolates():
     assert reward(random.normal(size=(500, 3))).mean() == pytest.approx(0, abs=0.15)
 
 
+@pytest.mark.parametrize(("pruning", "is_heeded"), [(0, True), (0.5, False)])
+def test_an_input_that_hardly_follows_the_ranking_is_pruned(pruning, is_heeded):
+    random = np.random.default_rng(0)
+    episodes = (random.normal([rank / 40, rank / 4], 1, (300, 2)) for rank in range(10))
+    reward = fitted(demonstrations(*episodes), reward_model_pruning=pruning)
+    base, first, second = reward(np.array([[0, 1], [3, 1], [0, 2]]))
+    assert (first != base) == is_heeded
+    assert second > base
+
+
 @pytest.mark.parametrize(("lengths", "sign"), [([20, 60, 200], 1), ([200, 60, 20], -1)])
 def test_the_ranking_says_whether_to_end(lengths, sign):
     random = np.random.default_rng(0)

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Protocol
 
 from tuner.algorithms.erl import ERL
-from tuner.algorithms.gail import GAIL
+from tuner.algorithms.gail import gail
 from tuner.algorithms.ppo import PPO
 from tuner.algorithms.rollout import Collector
 from tuner.algorithms.sac import SAC
@@ -30,7 +30,7 @@ class Learner(Protocol):
 LEARNERS: dict[str, Callable[..., Learner]] = {
     "ppo": PPO,
     "sac": SAC,
-    "gail": GAIL,
+    "gail": gail,
     "trex": partial(trex, SAC),
     "trex_ppo": partial(trex, PPO),
     "erl": ERL,

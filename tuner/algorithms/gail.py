@@ -6,57 +6,68 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from gymnasium.spaces import Discrete
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import one_hot, softplus
 
 from tuner.algorithms.ppo import PPO
 from tuner.algorithms.replay import Ring
-from tuner.algorithms.rollout import Rollout
+from tuner.algorithms.rollout import Rollout, namespace_of
 from tuner.capture import Captured
 from tuner.config.gail import GAILHyperparams
 from tuner.demonstrations import Demonstrations
-from tuner.envs import ActionSpace, VectorEnv
+from tuner.envs import ActionSpace, Step, VectorEnv
+from tuner.envs.vector import Wrapper
 from tuner.networks.mlp import MLP, relus
 from tuner.networks.normalizer import Normalizer
 from tuner.networks.optimizer import Adam
-from tuner.networks.policy import Policy
 
 REMEMBERED_ENDINGS = 20
 """About so many of the generator's latest endings tell how often it ends."""
 
 
-class GAIL:
+def gail(
+    hyperparams: GAILHyperparams,
+    env: VectorEnv,
+    seed: int,
+    device: torch.device,
+    demos: Demonstrations,
+) -> PPO:
     """PPO, which is paid for being taken for the expert."""
+    discriminator = Discriminator(hyperparams, env.action_space, seed, device, demos)
+    margin = hyperparams.agent_kwargs.stray_margin
+    if margin is not None and not demos.terminated.any():
+        env = Fenced(env, demos.observations, margin)
+    return PPO(hyperparams, env, seed, device, discriminator)
 
-    def __init__(
-        self,
-        hyperparams: GAILHyperparams,
-        env: VectorEnv,
-        seed: int,
-        device: torch.device,
-        demos: Demonstrations,
-    ) -> None:
-        discriminator = Discriminator(hyperparams, env.action_space, seed, device, demos)
-        self.generator = PPO(hyperparams, env, seed, device, discriminator)
-        self.collector, self.random = self.generator.collector, np.random.default_rng([seed, 2])
-        self.restart_share = hyperparams.agent_kwargs.restart_share
-        low, high = demos.observations.min(0), demos.observations.max(0)
-        self.middle, self.reach = (low + high) / 2, np.where(high > low, 1.5 * (high - low), np.inf)
 
-    @property
-    def steps(self) -> int:
-        return self.generator.steps
+class Fenced(Wrapper):
+    """An episode really ends once an observed value strays far from all of the expert's.
 
-    def policy(self) -> Policy:
-        return self.generator.policy()
+    Where a fall ends nothing, most steps would be spent lying down, and paid little less than a
+    clumsy step forward. The fence also takes in the first observations, wherever they lie.
+    """
 
-    def advance(self) -> None:
-        """One round. Where a fall ends nothing, lying there teaches nothing, so it is cut short."""
-        self.generator.advance()
-        observations = torch.asarray(self.collector.observation).numpy(force=True)
-        is_far = (np.abs(observations - self.middle) > self.reach).any(1)
-        if is_far.mean() > self.restart_share:
-            self.collector.restart(int(self.random.integers(2**63)))
+    def __init__(self, env: VectorEnv, seen: NDArray[np.float32], margin: float) -> None:
+        super().__init__(env)
+        self._seen, self._margin = np.stack([seen.min(0), seen.max(0)]), margin
+
+    def reset(self, seed: int) -> Any:
+        observation = super().reset(seed)
+        seen = np.concatenate([self._seen, torch.asarray(observation).numpy(force=True)])
+        low, high = seen.min(0), seen.max(0)
+        reach = np.where(high > low, (0.5 + self._margin) * (high - low), np.inf)
+        self._middle, self._reach = (
+            namespace_of(observation).asarray(x, device=observation.device)
+            for x in ((low + high) / 2, reach)
+        )
+        return observation
+
+    def step(self, actions: NDArray[Any]) -> Step:
+        observation, reward, terminated, truncated, final = self._env.step(actions)
+        strayed = (abs(final - self._middle) > self._reach).any(1)
+        observation = self.restart(strayed & ~(terminated | truncated), observation)
+        return Step(observation, reward, terminated | strayed, truncated, final)
 
 
 class Draw(NamedTuple):
@@ -104,9 +115,8 @@ class Discriminator:
         """−log(1 − D(s, a)), less what the absorbing state would pay."""
         agent, pairs = self.agent, self.pairs(rollout.observations, actions)
         self.replay.add(pairs)
-        if (whose := agent.disc_input_normalization) != "none":
-            expert = self.expert[self.tickets(len(pairs))]
-            self.normalizer.update(expert if whose == "expert" else torch.cat([expert, pairs]))
+        if agent.disc_input_normalization:
+            self.normalizer.update(torch.cat([self.expert[self.tickets(len(pairs))], pairs]))
         rewards = softplus(self.network(self.inputs(pairs)[None])) - self.ending.reward(rollout)
 
         self.steps += rollout.size
@@ -139,7 +149,7 @@ class Discriminator:
         return torch.cat([observations.flatten(0, 1), actions.reshape(len(actions), -1).float()], 1)
 
     def inputs(self, pairs: Tensor) -> Tensor:
-        return pairs if self.agent.disc_input_normalization == "none" else self.normalizer(pairs)
+        return self.normalizer(pairs) if self.agent.disc_input_normalization else pairs
 
     def tickets(self, *shape: int) -> Tensor:
         return torch.randint(2**62, shape, generator=self.generator, device=self.device)

@@ -124,6 +124,7 @@ class RewardModel:
             for batch in order.split(agent.pair_batch_size):
                 captured(self.update, Snippets(starts[:, batch], stops[:, batch]))
         self.optimizer.check_finite()
+        self.prune()
         if agent.reward_model_normalization:
             self.calibrate()
 
@@ -147,6 +148,15 @@ class RewardModel:
             for layer in self.network.layers:
                 layer.weight.grad.add_(layer.weight.value.sign(), alpha=sparsity)
         self.optimizer.step()
+
+    def prune(self) -> None:
+        """Drop the inputs that it hardly heeds.
+
+        They are mostly chance in the demonstrations, and a learner would drive them to extremes.
+        """
+        weights = self.network.layers[0].weight.value
+        heed = weights.norm(dim=2, keepdim=True).mean(0)
+        weights.masked_fill_(heed < self.agent.reward_model_pruning * heed.max(), 0)
 
     def calibrate(self) -> None:
         """Rankings fix neither the rewards' scale nor, where no episode ended, their zero.

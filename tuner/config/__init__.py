@@ -8,7 +8,15 @@ from tuner.config.sac import SACHyperparams
 from tuner.config.trex import TREXHyperparams, TREXPPOHyperparams
 from tuner.errors import one_of
 
-__all__ = ["MODELS", "Hyperparams", "PPOHyperparams", "SACHyperparams", "learner_of", "model_for"]
+__all__ = [
+    "MODELS",
+    "Hyperparams",
+    "PPOHyperparams",
+    "SACHyperparams",
+    "learner_of",
+    "model_for",
+    "title_of",
+]
 
 MODELS: dict[str, type[Hyperparams]] = {
     "ppo": PPOHyperparams,
@@ -22,6 +30,11 @@ MODELS: dict[str, type[Hyperparams]] = {
 
 def model_for(algo: str) -> type[Hyperparams]:
     return MODELS[one_of("algorithm", algo, MODELS)]
+
+
+def title_of(algo: str) -> str:
+    """As a sentence names it."""
+    return {"trex": "T-REX", "trex_ppo": "T-REX with PPO"}.get(algo, algo.upper())
 
 
 def learner_of(hyperparams: Hyperparams) -> Hyperparams:

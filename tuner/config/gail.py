@@ -1,15 +1,13 @@
 """GAIL's hyperparameters: PPO's, and the discriminator's under the names that imitation has."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar
 
 from pydantic import Field
 
 from tuner.config.base import weight_count
 from tuner.config.fields import (
-    AnyCase,
     Count,
     DemoEpisodes,
-    Fraction,
     HiddenDims,
     NonNegative,
     Rate,
@@ -26,16 +24,16 @@ class GAILAgentKwargs(PPOAgentKwargs):
     """Width of each of the discriminator's hidden layers, which are ReLU."""
     disc_input_noise: NonNegative
     """Deviation of the noise on its inputs as it learns. It falls to zero over the run."""
-    disc_input_normalization: Annotated[Literal["expert", "both", "none"], AnyCase]
-    """Whose transitions give the running mean and deviation that standardise its inputs."""
+    disc_input_normalization: bool
+    """Standardise its inputs with the running mean and deviation of both sides' transitions."""
     disc_lr: Rate
     """Adam's rate for the discriminator."""
     gen_replay_buffer_capacity: Count
     """The generator's latest transitions, from which the discriminator's batches are drawn."""
     n_disc_updates_per_round: Annotated[Count, Field(le=10_000)]
     """Discriminator updates after each rollout."""
-    restart_share: Fraction
-    """All episodes start anew once a larger share than this is far from every demonstration."""
+    stray_margin: NonNegative | None
+    """Episodes end so many of the expert's ranges outside its range of any observed value."""
 
 
 class GAILHyperparams(PPOHyperparams):

@@ -37,6 +37,8 @@ class RewardModelKwargs(AgentKwargs):
     """Adam's rate for the reward model."""
     reward_model_normalization: bool
     """Standardise its inputs, and scale its rewards to a deviation of 1, on the demonstrations."""
+    reward_model_pruning: Fraction
+    """An input is dropped if its weights end up below this share of the most heeded input's."""
     reward_model_sparsity: NonNegative
     """Weight of the sum of its weights' sizes in its loss, so that it heeds few of its inputs."""
     snippet_stride: Count

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from tuner.config import model_for
+from tuner.config import model_for, title_of
 from tuner.errors import InputError
 from tuner.formats.settings import Imported, Settings, activation, minibatch_count, network, shown
 
@@ -46,7 +46,7 @@ def _learner_of(config: Any, create_config: Any) -> str | None:
 
 def from_ding(algo: str, config: Any) -> Imported:
     if algo not in (*_TREX, *_TREX.values()):
-        raise InputError(f"tuner reads no {algo.upper()} from DI-engine.")
+        raise InputError(f"tuner reads no {title_of(algo)} from DI-engine.")
     settings, learner = Settings(config), model_for(algo).learner
     is_ant = settings.take("env.env_id", "") in ("Ant-v2", "Ant-v3")
     settings.ignore(_NO_EFFECT)
@@ -118,6 +118,7 @@ def _trex(settings: Settings) -> dict[str, Any]:
         "reward_model_hidden_dims": [512, 64],
         "reward_model_lr": take("learning_rate", 1e-5),
         "reward_model_normalization": False,
+        "reward_model_pruning": 0.0,
         "reward_model_sparsity": 0.0,
         "snippet_stride": 2,
     }

@@ -40,13 +40,13 @@ def from_imitation(algo: str, config: Any) -> Imported:
         "demo_episodes": episodes,
         "disc_hidden_dims": settings.take("reward.net_kwargs.hid_sizes", [32, 32]),
         "disc_input_noise": 0.0,
-        "disc_input_normalization": "both" if normalized else "none",
+        "disc_input_normalization": normalized,
         "disc_lr": settings.take("algorithm_kwargs.disc_opt_kwargs.lr", 1e-3),
         "gen_replay_buffer_capacity": settings.any(
             "algorithm_kwargs.gen_replay_buffer_capacity", rollout
         ),
         "n_disc_updates_per_round": settings.take("algorithm_kwargs.n_disc_updates_per_round", 4),
-        "restart_share": 1.0,
+        "stray_margin": None,
     }
     return settings.finish(algo, generator.hyperparams.flat() | values)
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from tuner.config import MODELS, learner_of
+from tuner.config import MODELS, learner_of, title_of
 from tuner.errors import InputError, one_of
 from tuner.formats.entries import Entry, entries_in, naming
 from tuner.formats.settings import Imported
@@ -62,7 +62,9 @@ def read_entry(path: Path, entry: Entry, algo: str | None, env: str) -> Imported
     with naming(f"{path}, {entry.env!s:.80}" if entry.env else path):
         imported = entry.read(one_of("algorithm", entry.algo or str(algo), MODELS))
     if algo not in (None, imported.algo):
-        note = f"This is only the {str(algo).upper()} within the file's {imported.algo.upper()}."
+        note = (
+            f"This is only the {title_of(str(algo))} within the file's {title_of(imported.algo)}."
+        )
         imported = Imported(str(algo), learner_of(imported.hyperparams), [note, *imported.notes])
     if entry.env and _successor(entry.env) == env != entry.env:
         imported.notes.insert(0, f"Gymnasium has retired {entry.env}. Its successor is {env}.")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
-from tuner.config import Hyperparams, learner_of, model_for
+from tuner.config import Hyperparams, learner_of, model_for, title_of
 from tuner.errors import InputError
 from tuner.formats.settings import Imported, shown
 
@@ -32,7 +32,7 @@ class Target:
     def nearest(self, algo: str, hyperparams: Hyperparams) -> Hyperparams:
         """What the library does when given the export."""
         if algo not in self.differences:
-            raise InputError(f"{self.name} has no {algo.upper()}.")
+            raise InputError(f"{self.name} has no {title_of(algo)}.")
         theirs = self.read(algo, self.write(algo, hyperparams)).hyperparams
         ours = hyperparams.flat()
         idle = hyperparams.idle_names() & theirs.idle_names()
@@ -56,8 +56,8 @@ class Target:
             lost = ", ".join(name for name in whole.flat() if name not in hyperparams.flat())
             notes.insert(
                 0,
-                f"{self.name} has no {document['algo'].upper()}. This is only its {algo.upper()}, "
-                f"which learns from the environment's rewards, without {lost}.",
+                f"{self.name} has no {title_of(document['algo'])}. This is only its "
+                f"{title_of(algo)}, which learns from the environment's rewards, without {lost}.",
             )
         notes.append(f"{self.name} always differs a little. {self.differences[algo]}")
         return self.write(algo, hyperparams), notes

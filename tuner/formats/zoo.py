@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from tuner.config import Hyperparams
+from tuner.config import Hyperparams, title_of
 from tuner.config.wrappers import WrapperCall
 from tuner.errors import InputError
 from tuner.formats import sb3
@@ -36,7 +36,7 @@ def algo_of(entries: list[Any], file_stem: str) -> str | None:
 
 def from_zoo(algo: str, entry: Any) -> Imported:
     if algo not in _OWN_KEYS:
-        raise InputError(f"RL Zoo has no {algo.upper()}.")
+        raise InputError(f"RL Zoo has no {title_of(algo)}.")
     settings = Settings(entry)
     for key in _EVALUATED:
         value = settings.any(key)

@@ -4,6 +4,8 @@ import json
 from statistics import fmean, stdev
 from typing import Any, NamedTuple, TypeAlias
 
+from tuner.config import title_of
+
 
 class Table(NamedTuple):
     headings: list[str]
@@ -16,7 +18,7 @@ Block: TypeAlias = str | Table
 def heading(status: dict[str, Any]) -> str:
     counts = ", ".join(f"{count} {state}" for state, count in status["trials"].items() if count)
     lines = [
-        f"{status['study']}: {status['algo'].upper()} on {status['env']}, "
+        f"{status['study']}: {title_of(status['algo'])} on {status['env']}, "
         f"{status['steps']:,} steps a trial",
         *map(demonstrated, status["demos"].values()),
         f"Trials: {counts or 'none yet'}",

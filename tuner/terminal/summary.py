@@ -6,6 +6,7 @@ from typing import Any
 from rich.console import Console
 from rich.table import Table
 
+from tuner.config import title_of
 from tuner.study import verdict
 from tuner.study.results import FINISHED
 
@@ -47,7 +48,9 @@ def exported(algo: str, key: str, file: str) -> str:
 def imported(presets: list[dict[str, Any]]) -> str:
     """The values too, if there is only one."""
     blocks = [
-        "\n".join([f"{each['algo'].upper()} on {each['env']}", *(f"  {n}" for n in each["notes"])])
+        "\n".join(
+            [f"{title_of(each['algo'])} on {each['env']}", *(f"  {n}" for n in each["notes"])]
+        )
         for each in presets
     ]
     if len(presets) == 1:

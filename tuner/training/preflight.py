@@ -8,7 +8,7 @@ import gymnasium as gym
 from gymnasium.spaces import Discrete, flatdim
 
 from tuner import machine
-from tuner.config import MODELS, Hyperparams, model_for
+from tuner.config import MODELS, Hyperparams, model_for, title_of
 from tuner.envs import Recipe, check_env, lean_mujoco, make_env
 from tuner.errors import InputError, one_of
 from tuner.training import devices
@@ -36,7 +36,7 @@ def check(job: Job) -> Findings:
         twin = job.env.replace("-v", "Continuous-v")
         on_ppo = f"{job.algo}_ppo" if f"{job.algo}_ppo" in MODELS else "ppo"
         raise InputError(
-            f"{job.algo.upper()} needs continuous actions, and {job.env}'s are Discrete. Use "
+            f"{title_of(job.algo)} needs continuous actions, and {job.env}'s are Discrete. Use "
             f"--algo {on_ppo}{f', or {twin}' if twin in gym.registry else ''}."
         )
     hyperparams = model_for(job.algo).parse(job.hyperparams)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tuner.config import Hyperparams
+from tuner.config import Hyperparams, title_of
 from tuner.config.base import FACTORY
 from tuner.errors import InputError
 from tuner.networks.policy import Policy
@@ -52,7 +52,7 @@ def read_sources(
     if not places:
         return {}
     if hyperparams.demonstrations is None:
-        raise InputError(f"{algo.upper()} takes no --demos. They are for --algo gail or trex.")
+        raise InputError(f"{title_of(algo)} takes no --demos. They are for --algo gail or trex.")
     sources, chosen = [_read(place, envs[0], hyperparams) for place in places], {}
     for env in envs:
         fitting = [s for s in sources if s.env == env] or [s for s in sources if s.is_for(env)]
@@ -70,7 +70,7 @@ def read_sources(
 
 
 def missing(algo: str, env: str, hyperparams: Hyperparams) -> InputError:
-    return unusable(f"{algo.upper()} learns from demonstrations, and has none.", env, hyperparams)
+    return unusable(f"{title_of(algo)} learns from demonstrations, and has none.", env, hyperparams)
 
 
 def unusable(cause: str, env: str, hyperparams: Hyperparams) -> InputError:

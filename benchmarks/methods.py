@@ -29,7 +29,7 @@ DEMONSTRATOR = 10
 WITH_POSITION = "--env-arg=exclude_current_positions_from_observation=false"
 EARLY = "--steps=200000", "--set=schedule=fixed", "--checkpoints=20"
 """The first fifth of a PPO run at a constant rate."""
-OTHERS = ["Hopper-v4", "Walker2d-v4", "Ant-v4", "Swimmer-v4", "HalfCheetah-v4"]
+OTHERS = ["Ant-v4", "Hopper-v4", "Walker2d-v4", "Swimmer-v4", "HalfCheetah-v4"]
 
 
 def trained(algo: str, env: str, seed: int, *flags: str, name: str = "") -> dict[str, Any]:
@@ -42,17 +42,23 @@ def trained(algo: str, env: str, seed: int, *flags: str, name: str = "") -> dict
     return json.loads(summary.read_text()) | {"folder": str(out)}
 
 
-def imitating(env: str, seed: int) -> dict[str, Any]:
-    """A seals task's expert is trained with endings, without which PPO hardly learns to hop."""
+def expert(env: str, seed: int) -> str:
+    """A seals task's is trained with endings, without which PPO hardly learns to hop."""
     stock = env.removeprefix("seals/").replace("-v1", "-v4")
     flags, name = ([WITH_POSITION], "placed") if stock != env else ([], "")
-    expert = trained("ppo", stock, seed + DEMONSTRATOR, *flags, name=name)
-    return trained("gail", env, seed, f"--demos={expert['folder']}")
+    return trained("ppo", stock, seed + DEMONSTRATOR, *flags, name=name)["folder"]
+
+
+def early(env: str, seed: int) -> str:
+    return trained("ppo", env, seed + DEMONSTRATOR, *EARLY, name="early")["folder"]
+
+
+def imitating(env: str, seed: int) -> dict[str, Any]:
+    return trained("gail", env, seed, f"--demos={expert(env, seed)}")
 
 
 def extrapolating(algo: str, env: str, seed: int) -> dict[str, Any]:
-    folder = trained("ppo", env, seed + DEMONSTRATOR, *EARLY, name="early")["folder"]
-    return trained(algo, env, seed, f"--demos={folder}") | {"source": folder}
+    return trained(algo, env, seed, f"--demos={early(env, seed)}")
 
 
 def side_by_side(work: Callable[[Any], Any], inputs: Iterable[Any]) -> list[Any]:
@@ -82,11 +88,11 @@ def gail() -> None:
 
 def gail_speed() -> None:
     def row(env: str) -> list[str]:
-        demos = Path(imitating(env, 0)["folder"]).with_name(f"placed-{env[6:-1]}4-{DEMONSTRATOR}")
+        demos = expert(env, 0)
         preset = Path(presets.__file__).parent / "gail" / "default.json"
 
         def rate(*flags: str) -> float:
-            command = ["-m", "tuner", "train", "--env", env, "--preset", preset, "--steps=300000"]
+            command = ["-m", "tuner", "train", "--env", env, "--preset", preset, "--steps=200000"]
             run = json.loads(python(*command, *flags, "--json", cores=1)[0])
             return run["steps"] / run["training_seconds"]
 
@@ -101,7 +107,7 @@ def correlation(run: dict[str, Any]) -> float:
     """Of learned and true returns, over one episode of each policy of a whole other PPO run."""
     env, algo, seed = run["env"], run["algo"], run["seed"]
     config = library.given_preset(algo, run["hyperparams"], env).hyperparams
-    source = sources.read_sources([run["source"]], algo, [env], config)[env]
+    source = sources.read_sources([early(env, seed)], algo, [env], config)[env]
     demos = collecting.collect((Job(env, algo, run["hyperparams"], seed), source)).demos
     model = RewardModel(config.agent_kwargs, seed, torch.device("cpu"), demos)
     model.fit()
@@ -159,7 +165,34 @@ def others() -> None:
     print_table(headings, side_by_side(row, OTHERS))
 
 
-PARTS = {part.__name__: part for part in (gail, gail_speed, trex, erl, others)}
+def studies() -> None:
+    def row(algo: str, env: str, trials: int, steps: int, *flags: str) -> list[str]:
+        (folder := FOLDER / f"study-{algo}").mkdir(parents=True, exist_ok=True)
+        command = ["-m", "tuner", "run", "--algo", algo, "--env", env, *flags, "--json"]
+        output, _ = python(
+            *command, "--trials", trials, "--steps", steps, cores=None, folder=folder
+        )
+        study = json.loads(output)
+        returns = (shown(study[who]["test_returns"]) for who in ("baseline", "winner"))
+        interval = "{:+,.0f} to {:+,.0f}".format(*study["interval"]) if study["interval"] else ""
+        return [algo, env, f"{trials} × {steps:,}", *returns, interval]
+
+    cases = [
+        (
+            "gail",
+            "seals/HalfCheetah-v1",
+            30,
+            200_000,
+            f"--demos={expert('seals/HalfCheetah-v1', 0)}",
+        ),
+        ("trex", "HalfCheetah-v4", 16, 40_000, f"--demos={early('HalfCheetah-v4', 0)}"),
+        ("erl", "Swimmer-v4", 16, 150_000, "--set=gamma=0.99"),
+    ]
+    headings = ["", "environment", "trials × steps", "default", "winner", "95% interval"]
+    print_table(headings, (row(*case) for case in cases))
+
+
+PARTS = {part.__name__: part for part in (gail, gail_speed, trex, erl, others, studies)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -18,7 +18,7 @@ from harness import print_machine, print_table, python
 import presets
 from tuner import library
 from tuner.algorithms.trex import RewardModel
-from tuner.envs import Recipe, lean_mujoco
+from tuner.envs import Recipe, lean_mujoco, seals
 from tuner.machine import usable_cores
 from tuner.training import collecting, evaluation, saved, sources
 from tuner.training.job import Job
@@ -26,7 +26,6 @@ from tuner.training.job import Job
 SEEDS = range(3)
 DEMONSTRATOR = 10
 """Added to a run's seed, it is that of the run that it learns from."""
-WITH_POSITION = "--env-arg=exclude_current_positions_from_observation=false"
 EARLY = "--steps=200000", "--set=schedule=fixed", "--checkpoints=20"
 """The first fifth of a PPO run at a constant rate."""
 OTHERS = ["Ant-v4", "Hopper-v4", "Walker2d-v4", "Swimmer-v4", "HalfCheetah-v4"]
@@ -44,9 +43,9 @@ def trained(algo: str, env: str, seed: int, *flags: str, name: str = "") -> dict
 
 def expert(env: str, seed: int) -> str:
     """A seals task's is trained with endings, without which PPO hardly learns to hop."""
-    stock = env.removeprefix("seals/").replace("-v1", "-v4")
-    flags, name = ([WITH_POSITION], "placed") if stock != env else ([], "")
-    return trained("ppo", stock, seed + DEMONSTRATOR, *flags, name=name)["folder"]
+    stock, arguments = seals.with_endings(env)
+    flags = [f"--env-arg={key}={value}" for key, value in arguments.items()]
+    return trained("ppo", stock, seed + DEMONSTRATOR, *flags, name="placed" * bool(flags))["folder"]
 
 
 def early(env: str, seed: int) -> str:

@@ -42,13 +42,14 @@ def dataset(monkeypatch):
         env, buffers = gym.make(env_id), []
         env.action_space.seed(0)
         for seed in range(count):
-            buffer, ended = EpisodeBuffer(observations=env.reset(seed=seed)[0]), False
-            while not ended:
-                step = env.step(action := env.action_space.sample())
-                names = "observation", "reward", "terminated", "truncated", "info"
-                buffer = buffer.add_step_data(dict(zip(names, step, strict=True), action=action))
-                ended = step[2] or step[3]
-            buffers.append(buffer)
+            first, actions, steps = env.reset(seed=seed)[0], [], []
+            while not (steps and any(steps[-1][2:])):
+                actions.append(env.action_space.sample())
+                steps.append(env.step(actions[-1])[:4])
+            later, *outcomes = map(list, zip(*steps, strict=True))
+            seen = np.array([first, *later])
+            seen = tuple(seen.T) if isinstance(first, tuple) else seen
+            buffers.append(EpisodeBuffer(None, None, None, seen, np.array(actions), *outcomes, {}))
         minari.create_dataset_from_buffers("ours/random-v0", buffers, env, data_format=data_format)
         return buffers
 
@@ -70,7 +71,12 @@ def test_checkpoints_share_the_episodes_and_rank_by_their_order():
     assert demos.ranks.tolist() == [0, 1, 2, 2, 3, 3]
     assert demos.terminated.tolist() == (demos.lengths < 40).tolist()
     assert identity["mean_return"] == pytest.approx(-demos.lengths.mean())
-    assert collected("run", "trex", demo_episodes=1).demos.ranks.tolist() == [0, 1, 2, 3]
+    assert collected("run/checkpoints", "trex", demo_episodes=1).demos.ranks.tolist() == [
+        0,
+        1,
+        2,
+        3,
+    ]
 
 
 def test_an_expert_plays_as_it_is_saved():
@@ -111,6 +117,21 @@ def test_a_datasets_environment_is_never_made(dataset):
         collected("ours/random-v0", "gail", "CartPole-v1")
 
 
+def test_a_dataset_whose_actions_have_another_scale_is_refused(dataset):
+    dataset("Pendulum-v1", 1)
+    with pytest.raises(tuner.InputError, match=r"its actions are in Box\(-2"):
+        collected("ours/random-v0", "gail", "Pendulum-v1", wrappers=["RescaleAction(-1, 1)"])
+
+
+def test_a_study_on_a_dataset_resumes_with_its_own_number_of_episodes(dataset):
+    dataset("CartPole-v1")
+    preset = hyperparams("gail", demo_episodes=3, total_steps=2000).model_dump()
+    study = {"algo": "gail", "demos": "ours/random-v0", "trials": 1, "test_seeds": 1, "workers": 1}
+    first = tuner.tune("CartPole-v1", preset=preset, **study)
+    shutil.rmtree("presets")
+    assert tuner.tune("CartPole-v1", **study)["demos"] == first["demos"]
+
+
 def test_without_minari_the_message_has_the_command(dataset, monkeypatch):
     dataset("CartPole-v1")
     monkeypatch.setitem(sys.modules, "minari", None)
@@ -132,6 +153,8 @@ def test_the_command_in_the_message_makes_what_is_missing(cli, algo):
     [
         ("--algo gail --env Walker2d-v4", "has none. To make some, run"),
         ("--algo gail --env Walker2d-v4 --demos nothing", "neither a policy nor"),
+        ("--algo gail --env seals/Ant-v1", "--env Ant-v4 --env-arg exclude_current_positions"),
+        ("--algo gail --env Walker2d-v4 --demos ~nobody-at-all/run", "Cannot read --demos"),
         ("--algo gail --env HalfCheetah-v4 --demos run", "run is for Walker2d-v4"),
         (
             "--algo gail --env seals/Walker2d-v1 --demos run",

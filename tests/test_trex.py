@@ -91,7 +91,17 @@ def test_the_ranking_says_whether_to_end(lengths, sign):
     random = np.random.default_rng(0)
     episodes = (random.normal(size=(n, 2)) for n in lengths)
     reward = fitted(demonstrations(*episodes, terminated=True))
-    assert (sign * reward(random.normal(size=(100, 2))) > 0).all()
+    assert reward(random.normal(size=(100, 2))) == pytest.approx(sign, abs=0.5)
+
+
+def test_snippets_start_together_where_an_episode_ended():
+    def lead(terminated):
+        demos = demonstrations(np.zeros((200, 1)), np.zeros((300, 1)), terminated=terminated)
+        starts, _ = draw_snippets(demos, agent(), np.random.default_rng(0), 100)
+        return starts[:, 1] - 200 - starts[:, 0]
+
+    assert not lead(True).any()
+    assert lead(False).min() >= 0 and lead(False).max() > 50
 
 
 @pytest.mark.parametrize("device", DEVICES)

@@ -53,6 +53,7 @@ def draw_snippets(
 
     Both snippets span as many steps, and the better starts no earlier. An episode that really
     ended goes on with nothing, for as long as its rival. That is what teaches whether to end.
+    Such a pair starts together, or the steps just before an ending would seem the better ones.
     """
     levels, level_of, sizes = np.unique(demos.ranks, return_inverse=True, return_counts=True)
     gaps = np.arange(max(1, math.ceil(agent.pair_margin * (len(levels) - 1))), len(levels))
@@ -62,13 +63,14 @@ def draw_snippets(
     by_level = np.argsort(level_of, kind="stable")
     episodes = by_level[(sizes.cumsum() - sizes)[chosen] + random.integers(sizes[chosen])]
 
-    lengths = demos.lengths[episodes]
-    spans = np.where(demos.terminated[episodes], lengths.max(1, keepdims=True), lengths)
+    lengths, ended = demos.lengths[episodes], demos.terminated[episodes]
+    spans = np.where(ended, lengths.max(1, keepdims=True), lengths)
     length = random.integers(agent.min_snippet_length, agent.max_snippet_length + 1, count)
     length = np.minimum(length, spans.min(1))
     last_worse, last_better = (spans - length[:, None]).T
     worse = random.integers(np.minimum(last_worse, last_better) + 1)
-    starts = np.stack([worse, random.integers(worse, last_better + 1)], axis=1)
+    better = np.where(ended.any(1), worse, random.integers(worse, last_better + 1))
+    starts = np.stack([worse, better], axis=1)
     offsets = (demos.lengths.cumsum() - demos.lengths)[episodes]
     return offsets + starts, offsets + np.minimum(starts + length[:, None], lengths)
 
@@ -163,7 +165,9 @@ class RewardModel:
 
         An ending earns zero, so it is then made as bad as the worst of the episodes.
         """
-        self.scale = 1 / (self.outputs(self.observations).std(1, correction=0, keepdim=True) + 1e-8)
+        outputs = self.outputs(self.observations)
+        zero = 0 if self.demos.terminated.any() else outputs.mean(1, keepdim=True)
+        self.scale = (outputs - zero).square().mean(1, keepdim=True).add_(1e-16).rsqrt()
         if not self.demos.terminated.any():
             episodes = self.rewards(self.observations).split(self.demos.lengths.tolist())
             self.floor = float(torch.stack([episode.mean() for episode in episodes]).min())

@@ -36,7 +36,7 @@ class RewardModelKwargs(AgentKwargs):
     reward_model_lr: Rate
     """Adam's rate for the reward model."""
     reward_model_normalization: bool
-    """Standardise its inputs, and scale its rewards to a deviation of 1, on the demonstrations."""
+    """Standardise its inputs, and scale its rewards to about 1, on the demonstrations."""
     reward_model_pruning: Fraction
     """An input is dropped if its weights end up below this share of the most heeded input's."""
     reward_model_sparsity: NonNegative

@@ -32,9 +32,17 @@ class StudyDemos:
             return
         from tuner.training import sources  # and with it Gymnasium, which takes a while
 
-        self._sources = sources.read_sources(places, wanted.algo, wanted.envs, baseline)
+        stored, is_settled, files = wanted, False, {}
         with suppress(InputError), storage.open() as database:  # there may be no such study yet
-            self._recall(Record.find(database, name), wanted)
+            record = Record.find(database, name)
+            stored, is_settled = record.definition, bool(record.finished_count)
+            files = record.shelf.files_of(STUDY_ITSELF)
+        if is_settled and stored.algo == wanted.algo:
+            baseline = stored.parsed_baseline()  # a dataset gives as many episodes as it did then
+        self._sources = sources.read_sources(places, wanted.algo, wanted.envs, baseline)
+        # A study with no finished trial may yet be defined anew, with other episodes.
+        if is_settled or (not self._sources and _collects_alike(stored, wanted)):
+            self._recall(stored, files)
         if lacking := [env for env in wanted.envs if env not in self._sources | self._episodes]:
             raise sources.missing(wanted.algo, lacking[0], baseline)
 
@@ -52,12 +60,8 @@ class StudyDemos:
             if env not in stored:
                 record.shelf.offer(STUDY_ITSELF, env, 0, episodes.to_bytes())
 
-    def _recall(self, record: Record, wanted: Definition) -> None:
-        """A study with no finished trial may yet be defined anew, with other episodes."""
-        stored = record.definition
-        if not record.finished_count and (self._sources or not _collects_alike(stored, wanted)):
-            return
-        for env, content in record.shelf.files_of(STUDY_ITSELF).items():
+    def _recall(self, stored: Definition, files: dict[str, bytes]) -> None:
+        for env, content in files.items():
             source, identity = self._sources.get(env), stored.demos[env]
             if source is None or source.digest == identity["digest"]:
                 self._episodes[env] = Demonstrations.from_bytes(content)

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete, Space, flatdim, flatten
+from gymnasium.spaces import Box, Discrete, Space, flatdim, flatten, flatten_space
 from gymnasium.vector.utils import batch_space, iterate
 from threadpoolctl import threadpool_limits
 
@@ -45,7 +45,8 @@ def collect(order: tuple[Job, Source], report: object = None) -> Collected:
             else:
                 episodes, ranks = _recorded(source, recipe)
         if hyperparams.demonstrations == "ranked" and len(set(ranks)) < 2:
-            raise _Mismatch("its episodes all have one return, so none ranks above another")
+            taken = f"the episodes that demo_episodes takes of it ({len(ranks)})"
+            raise _Mismatch(f"{taken} have one return, so none ranks above another")
         if not all(np.isfinite(part).all() for episode in episodes for part in episode):
             raise _Mismatch("it has values that are not finite")
     except _Mismatch as reason:
@@ -134,12 +135,16 @@ def _recorded(source: Source, recipe: Recipe) -> tuple[list[Episode], list[int]]
     """A dataset has no checkpoints, so its episodes rank by their returns."""
     with recipe.make() as env:
         spaces = env.observation_space, env.action_space
-    if (theirs := source.sizes) != (ours := tuple(map(flatdim, spaces))):
+    theirs, ours = (list(map(flatdim, pair)) for pair in (source.spaces, spaces))
+    if theirs != ours:
         raise _Mismatch(
             "it has {} observed values and {} actions, but {} has {} and {}".format(
                 *theirs, recipe.id, *ours
             )
         )
+    recorded, own = (flatten_space(pair[1]) for pair in (source.spaces, spaces))
+    if isinstance(recorded, Box) and isinstance(own, Box) and not _same_bounds(recorded, own):
+        raise _Mismatch(f"its actions are in {source.spaces[1]}, and the learner's in {spaces[1]}")
     try:
         episodes = [
             episode._replace(
@@ -152,6 +157,10 @@ def _recorded(source: Source, recipe: Recipe) -> tuple[list[Episode], list[int]]
         raise _Mismatch(f"its observations or actions are not in {recipe.id}'s spaces") from None
     returns = [episode.rewards.sum() for episode in episodes]
     return episodes, np.unique(returns, return_inverse=True)[1].tolist()
+
+
+def _same_bounds(one: Box, other: Box) -> bool:
+    return np.allclose([one.low, one.high], [other.low, other.high])
 
 
 def _flat(space: Space[Any], batch: Any, length: int) -> Any:

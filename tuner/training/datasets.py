@@ -1,18 +1,19 @@
 """Reading episodes from a local Minari dataset."""
 
 import os
-from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from gymnasium.spaces import flatdim
+from gymnasium.spaces import Space, flatdim
 
 from tuner.errors import InputError
 
 MAX_VALUES = 2**26
 """In all observations and actions. Demonstrations travel with every job."""
 _METADATA = "metadata.json"
+Spaces: TypeAlias = tuple[Space[Any], ...]
+"""Of the observations, and of the actions."""
 
 
 class Episode(NamedTuple):
@@ -24,18 +25,17 @@ class Episode(NamedTuple):
     terminated: bool
 
 
-def find(place: str | PathLike[str]) -> Path | None:
+def find(place: Path) -> Path | None:
     """The data of the dataset in that folder, or with that id."""
     root = os.environ.get("MINARI_DATASETS_PATH", "~/.minari/datasets")
-    given = Path(place).expanduser()
     options = (
-        [given / "data", given] if given.exists() else [Path(root, place, "data").expanduser()]
+        [place / "data", place] if place.exists() else [Path(root, place, "data").expanduser()]
     )
     return next((path for path in options if (path / _METADATA).is_file()), None)
 
 
-def read(path: Path, most: int) -> tuple[str | None, tuple[int, int], list[Episode]]:
-    """Its environment, the sizes of its spaces, and up to `most` episodes from all along it."""
+def read(path: Path, most: int) -> tuple[str | None, Spaces, list[Episode]]:
+    """Its environment, its spaces, and up to `most` episodes from all along it."""
     try:
         import minari
         from minari.dataset.minari_storage import MinariStorage
@@ -50,10 +50,10 @@ def read(path: Path, most: int) -> tuple[str | None, tuple[int, int], list[Episo
         if not (total := dataset.total_episodes):
             raise ValueError("it has no episodes")
         chosen = np.linspace(0, total - 1, min(most, total)).round().astype(int)
-        sizes = flatdim(dataset.observation_space), flatdim(dataset.action_space)
+        spaces = dataset.observation_space, dataset.action_space
         episodes, steps = [], 0
         for each in dataset.iterate_episodes(chosen.tolist()):
-            check_size((steps := steps + len(each)) * sum(sizes))
+            check_size((steps := steps + len(each)) * sum(map(flatdim, spaces)))
             ended = bool(each.terminations[-1])
             episodes.append(Episode(each.observations, each.actions, each.rewards, ended))
     except ImportError:
@@ -64,7 +64,7 @@ def read(path: Path, most: int) -> tuple[str | None, tuple[int, int], list[Episo
         raise
     except Exception as error:  # each of Minari's storages has errors of its own
         raise InputError(f"Cannot read the Minari dataset {path}: {error!s:.300}") from None
-    return dataset.env_spec.id if dataset.env_spec else None, sizes, episodes
+    return dataset.env_spec.id if dataset.env_spec else None, spaces, episodes
 
 
 def check_size(values: int) -> None:

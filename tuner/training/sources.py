@@ -13,10 +13,11 @@ import numpy as np
 
 from tuner.config import Hyperparams, title_of
 from tuner.config.base import FACTORY
+from tuner.envs import seals
 from tuner.errors import InputError
 from tuner.networks.policy import Policy
 from tuner.training import datasets, saved
-from tuner.training.datasets import Episode
+from tuner.training.datasets import Episode, Spaces
 
 
 class Source(NamedTuple):
@@ -26,11 +27,11 @@ class Source(NamedTuple):
     env: str | None
     wrappers: list[str] | None
     """Either is None if the source does not say."""
-    sizes: tuple[int, int]
-    """Of a flattened observation, and of an action."""
     policies: Sequence[Policy] = ()
     """The worst first."""
     episodes: Sequence[Episode] = ()
+    spaces: Spaces = ()
+    """Those of the episodes."""
 
     @property
     def digest(self) -> str:
@@ -76,8 +77,9 @@ def missing(algo: str, env: str, hyperparams: Hyperparams) -> InputError:
 def unusable(cause: str, env: str, hyperparams: Hyperparams) -> InputError:
     """With the commands that make good ones."""
     settings, is_ranked = hyperparams.env_kwargs, hyperparams.demonstrations == "ranked"
+    env, gym_kwargs = seals.with_endings(env)
     words = ["tuner", "train", "--env", env]
-    for key, value in settings.gym_kwargs.items():
+    for key, value in (gym_kwargs | settings.gym_kwargs).items():
         words += ["--env-arg", f"{key}={json.dumps(value)}"]
     for wrapper in settings.wrappers:
         words += ["--wrapper", wrapper]
@@ -92,19 +94,24 @@ def unusable(cause: str, env: str, hyperparams: Hyperparams) -> InputError:
 
 
 def _read(place: str | PathLike[str], env: str, hyperparams: Hyperparams) -> Source:
-    folder, is_ranked = Path(place).expanduser(), hyperparams.demonstrations == "ranked"
-    if dataset := datasets.find(place):
-        recorded_in, sizes, episodes = datasets.read(dataset, hyperparams.flat()["demo_episodes"])
-        return Source(dataset.resolve().parent.name, recorded_in, None, sizes, episodes=episodes)
+    try:
+        dataset = datasets.find(folder := Path(place).expanduser())
+    except (OSError, RuntimeError) as error:
+        raise InputError(f"Cannot read --demos {place!s:.200}: {error!s:.100}") from None
+    if dataset:
+        recorded_in, spaces, episodes = datasets.read(dataset, hyperparams.flat()["demo_episodes"])
+        return Source(dataset.resolve().parent.name, recorded_in, None, (), episodes, spaces)
+    if folder.name == saved.CHECKPOINTS and saved.checkpoints_in(folder.parent):
+        folder = folder.parent
+    is_ranked = hyperparams.demonstrations == "ranked"
     if not (folder / saved.DESCRIPTION).is_file():
         raise unusable(f"{place} holds neither a policy nor a Minari dataset.", env, hyperparams)
     checkpoints = saved.checkpoints_in(folder) if is_ranked else []
     if is_ranked and not checkpoints:
         raise unusable(f"{place} has no checkpoints for T-REX to rank.", env, hyperparams)
     loaded = sorted(map(saved.load, [*checkpoints, folder]), key=lambda pair: pair[1].steps)
-    last, origin = loaded[-1]
-    policies = [policy for policy, _ in loaded]
-    return Source(folder.resolve().name, origin.env, origin.wrappers, last.sizes, policies)
+    policies, origin = [policy for policy, _ in loaded], loaded[-1][1]
+    return Source(folder.resolve().name, origin.env, origin.wrappers, policies)
 
 
 def _task(env: str) -> str:

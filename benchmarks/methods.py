@@ -26,8 +26,8 @@ from tuner.training.job import Job
 SEEDS = range(3)
 DEMONSTRATOR = 10
 """Added to a run's seed, it is that of the run that it learns from."""
-EARLY = "--steps=200000", "--set=schedule=fixed", "--checkpoints=20"
-"""The first fifth of a PPO run at a constant rate."""
+EARLY, HALF = 200_000, 500_000
+"""Steps of PPO. In the former, Ant and Hopper hardly improve, which leaves nothing to rank."""
 OTHERS = ["Ant-v4", "Hopper-v4", "Walker2d-v4", "Swimmer-v4", "HalfCheetah-v4"]
 
 
@@ -48,16 +48,18 @@ def expert(env: str, seed: int) -> str:
     return trained("ppo", stock, seed + DEMONSTRATOR, *flags, name="placed" * bool(flags))["folder"]
 
 
-def early(env: str, seed: int) -> str:
-    return trained("ppo", env, seed + DEMONSTRATOR, *EARLY, name="early")["folder"]
+def early(env: str, seed: int, steps: int = EARLY) -> str:
+    """The start of a run at a constant rate."""
+    flags = f"--steps={steps}", "--set=schedule=fixed", "--checkpoints=20"
+    return trained("ppo", env, seed + DEMONSTRATOR, *flags, name=f"early{steps}")["folder"]
 
 
 def imitating(env: str, seed: int) -> dict[str, Any]:
     return trained("gail", env, seed, f"--demos={expert(env, seed)}")
 
 
-def extrapolating(algo: str, env: str, seed: int) -> dict[str, Any]:
-    return trained(algo, env, seed, f"--demos={early(env, seed)}")
+def extrapolating(algo: str, env: str, seed: int, steps: int = EARLY) -> dict[str, Any]:
+    return trained(algo, env, seed, f"--demos={early(env, seed, steps)}", name=f"{algo}{steps}")
 
 
 def side_by_side(work: Callable[[Any], Any], inputs: Iterable[Any]) -> list[Any]:
@@ -151,7 +153,7 @@ def erl() -> None:
 
 def others() -> None:
     def row(env: str) -> list[str]:
-        imitated, ranked = imitating(env, 0), extrapolating("trex", env, 0)
+        imitated, ranked = imitating(env, 0), extrapolating("trex", env, 0, HALF)
         returns = [imitated["demos"]["mean_return"], imitated["return"]]
         returns += [
             ranked["demos"]["best_return"],

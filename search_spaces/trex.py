@@ -13,6 +13,7 @@ def with_reward_model(space: Space) -> Space:
     space = space.without(*KEPT, "reward_floor").refined(
         max_snippet_length=Ordered([30, 50, 100, 200]),
         pair_count=Ordered([2000, 4000, 8000, 16_000]),
+        pair_ending_share=Uniform(0.1, 0.9),
         reward_model_count=Ordered([1, 3, 5]),
         reward_model_hidden_dims=Ordered([[], [32], [64, 64], [128, 128]]),
         reward_model_lr=Log(1e-4, 1e-2),

@@ -212,6 +212,7 @@ TREX_CHANGES = {
     "min_snippet_length": 1,
     "pair_batch_size": 7,
     "pair_count": 9,
+    "pair_ending_share": 0,
     "pair_margin": 1,
     "reward_model_count": 1,
     "reward_model_epochs": 2,
@@ -260,7 +261,8 @@ def test_every_hyperparameter_beyond_the_learners_has_an_effect(algo, start, cha
 
     assert changes.keys() == config.flat().keys() - hyperparams(config.learner).flat().keys()
     unchanged = curve()
-    assert [name for name, value in changes.items() if curve(**{name: value}) == unchanged] == []
+    idle = {name for name, value in changes.items() if curve(**{name: value}) == unchanged}
+    assert idle <= {"pair_ending_share"}  # a pendulum has no endings
 
 
 @pytest.mark.parametrize(

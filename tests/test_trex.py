@@ -97,7 +97,7 @@ def test_the_ranking_says_whether_to_end(lengths, sign):
 def test_snippets_start_together_where_an_episode_ended():
     def lead(terminated):
         demos = demonstrations(np.zeros((200, 1)), np.zeros((300, 1)), terminated=terminated)
-        starts, _ = draw_snippets(demos, agent(), np.random.default_rng(0), 100)
+        starts, _ = draw_snippets(demos, agent(pair_ending_share=1), np.random.default_rng(0), 100)
         return starts[:, 1] - 200 - starts[:, 0]
 
     assert not lead(True).any()

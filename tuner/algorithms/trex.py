@@ -51,9 +51,9 @@ def draw_snippets(
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The starts and stops of `count` pairs, (count, 2) each.
 
-    Both snippets span as many steps, and the better starts no earlier. An episode that really
-    ended goes on with nothing, for as long as its rival. That is what teaches whether to end.
-    Such a pair starts together, or the steps just before an ending would seem the better ones.
+    Both snippets span as many steps, and the better starts no earlier. In some pairs, an episode
+    that really ended goes on with nothing for as long as its rival, which teaches whether to end.
+    Those start together, or the steps just before an ending would seem the better ones.
     """
     levels, level_of, sizes = np.unique(demos.ranks, return_inverse=True, return_counts=True)
     gaps = np.arange(max(1, math.ceil(agent.pair_margin * (len(levels) - 1))), len(levels))
@@ -63,7 +63,8 @@ def draw_snippets(
     by_level = np.argsort(level_of, kind="stable")
     episodes = by_level[(sizes.cumsum() - sizes)[chosen] + random.integers(sizes[chosen])]
 
-    lengths, ended = demos.lengths[episodes], demos.terminated[episodes]
+    lengths = demos.lengths[episodes]
+    ended = demos.terminated[episodes] & (random.random((count, 1)) < agent.pair_ending_share)
     spans = np.where(ended, lengths.max(1, keepdims=True), lengths)
     length = random.integers(agent.min_snippet_length, agent.max_snippet_length + 1, count)
     length = np.minimum(length, spans.min(1))
@@ -166,8 +167,9 @@ class RewardModel:
         An ending earns zero, so it is then made as bad as the worst of the episodes.
         """
         outputs = self.outputs(self.observations)
-        zero = 0 if self.demos.terminated.any() else outputs.mean(1, keepdim=True)
+        has_zero = self.demos.terminated.any() and self.agent.pair_ending_share
+        zero = 0 if has_zero else outputs.mean(1, keepdim=True)
         self.scale = (outputs - zero).square().mean(1, keepdim=True).add_(1e-16).rsqrt()
-        if not self.demos.terminated.any():
+        if not has_zero:
             episodes = self.rewards(self.observations).split(self.demos.lengths.tolist())
             self.floor = float(torch.stack([episode.mean() for episode in episodes]).min())

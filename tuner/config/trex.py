@@ -25,6 +25,8 @@ class RewardModelKwargs(AgentKwargs):
     """Pairs of snippets in an update of the reward model."""
     pair_count: Annotated[Count, Field(le=10**7)]
     """Pairs that are drawn, each from two episodes of different rank."""
+    pair_ending_share: Fraction
+    """The share of pairs in which a snippet may reach past a real ending, and earn nothing."""
     pair_margin: Fraction
     """The least share of all ranks between a pair's two episodes. Neighbours' order is unsure."""
     reward_model_count: Annotated[Count, Field(le=64)]

@@ -100,11 +100,10 @@ def _trex(settings: Settings) -> dict[str, Any]:
     settings.ignore(" ".join(f"reward_model.{key}" for key in _TREX_NO_EFFECT))
     first, last = take("checkpoint_min", 0), take("checkpoint_max", 0)
     count = max(2, (last - first) // settings.count("reward_model.checkpoint_step", 1) + 1)
-    settings.notes += [
+    settings.notes.append(
         f"checkpoint_min, checkpoint_max and checkpoint_step name {count} checkpoints of a run. "
-        f"tuner takes those that --demos has. Their noise is {DEMO_NOISE}, not their own.",
-        "A snippet may reach past the end of an episode that terminated, where it earns nothing.",
-    ]
+        f"tuner takes those that --demos has. Their noise is {DEMO_NOISE}, not their own."
+    )
     return {
         "demo_episodes": count,
         "demo_noise": DEMO_NOISE,
@@ -112,6 +111,7 @@ def _trex(settings: Settings) -> dict[str, Any]:
         "min_snippet_length": take("min_snippet_length", 30),
         "pair_batch_size": 1,
         "pair_count": take("num_snippets", 6000),
+        "pair_ending_share": 0.0,
         "pair_margin": 0.0,
         "reward_model_count": 1,
         "reward_model_epochs": take("update_per_collect", 1),

@@ -28,7 +28,8 @@ DEMONSTRATOR = 10
 """Added to a run's seed, it is that of the run that it learns from."""
 EARLY, HALF = 200_000, 500_000
 """Steps of PPO. In the former, Ant and Hopper hardly improve, which leaves nothing to rank."""
-OTHERS = ["Ant-v4", "Hopper-v4", "Walker2d-v4", "Swimmer-v4", "HalfCheetah-v4"]
+WEAKEST_EXPERT = {"seals/Hopper-v1": 2500, "seals/HalfCheetah-v1": 4000}
+OTHERS = ["Ant-v4", "Hopper-v4", "Walker2d-v4", "HalfCheetah-v4"]
 
 
 def trained(algo: str, env: str, seed: int, *flags: str, name: str = "") -> dict[str, Any]:
@@ -42,10 +43,13 @@ def trained(algo: str, env: str, seed: int, *flags: str, name: str = "") -> dict
 
 
 def expert(env: str, seed: int) -> str:
-    """A seals task's is trained with endings, without which PPO hardly learns to hop."""
+    """A seals task's is trained with endings, and for twice as long if it is too weak."""
     stock, arguments = seals.with_endings(env)
     flags = [f"--env-arg={key}={value}" for key, value in arguments.items()]
-    return trained("ppo", stock, seed + DEMONSTRATOR, *flags, name="placed" * bool(flags))["folder"]
+    run = trained("ppo", stock, seed + DEMONSTRATOR, *flags, name="placed" * bool(flags))
+    if env in WEAKEST_EXPERT and run["return"] < WEAKEST_EXPERT[env]:
+        run = trained("ppo", stock, seed + DEMONSTRATOR, *flags, "--steps=2e6", name="longer")
+    return run["folder"]
 
 
 def early(env: str, seed: int, steps: int = EARLY) -> str:
@@ -54,8 +58,9 @@ def early(env: str, seed: int, steps: int = EARLY) -> str:
     return trained("ppo", env, seed + DEMONSTRATOR, *flags, name=f"early{steps}")["folder"]
 
 
-def imitating(env: str, seed: int) -> dict[str, Any]:
-    return trained("gail", env, seed, f"--demos={expert(env, seed)}")
+def imitating(env: str, seed: int, setting: str = "") -> dict[str, Any]:
+    flags = [f"--demos={expert(env, seed)}", *[f"--set={setting}"] * bool(setting)]
+    return trained("gail", env, seed, *flags, name=f"gail{setting}")
 
 
 def extrapolating(algo: str, env: str, seed: int, steps: int = EARLY) -> dict[str, Any]:
@@ -73,18 +78,16 @@ def shown(values: Iterable[float], digits: int = 0) -> str:
 
 
 def gail() -> None:
-    envs = ["seals/Hopper-v1", "seals/HalfCheetah-v1"]
-    runs = side_by_side(lambda case: imitating(*case), [(e, s) for e in envs for s in SEEDS])
-
-    def row(env: str) -> list[str]:
-        own = [run for run in runs if run["env"] == env]
-        floor = evaluation.random_return(Job(env, "gail", own[0]["hyperparams"], 0))
-        experts = np.array([run["demos"]["mean_return"] for run in own])
-        ours = np.array([run["return"] for run in own])
+    def row(env: str, setting: str = "") -> list[str]:
+        runs = side_by_side(lambda seed: imitating(env, seed, setting), SEEDS)
+        floor = evaluation.random_return(Job(env, "gail", runs[0]["hyperparams"], 0))
+        experts = np.array([run["demos"]["mean_return"] for run in runs])
+        ours = np.array([run["return"] for run in runs])
         share = (ours - floor) / (experts - floor)
-        return [env, f"{floor:,.0f}", shown(experts), shown(ours), shown(share, 2)]
+        return [f"{env} {setting}", f"{floor:,.0f}", shown(experts), shown(ours), shown(share, 2)]
 
-    print_table(["", "random", "expert", "GAIL", "share of the way"], map(row, envs))
+    rows = [*map(row, WEAKEST_EXPERT), row("seals/HalfCheetah-v1", "disc_input_noise=2.5")]
+    print_table(["", "random", "expert", "GAIL", "share of the way"], rows)
 
 
 def gail_speed() -> None:
@@ -182,12 +185,12 @@ def studies() -> None:
         (
             "gail",
             "seals/HalfCheetah-v1",
-            30,
+            20,
             200_000,
             f"--demos={expert('seals/HalfCheetah-v1', 0)}",
         ),
-        ("trex", "HalfCheetah-v4", 16, 40_000, f"--demos={early('HalfCheetah-v4', 0)}"),
-        ("erl", "Swimmer-v4", 16, 150_000, "--set=gamma=0.99"),
+        ("trex", "HalfCheetah-v4", 10, 30_000, f"--demos={early('HalfCheetah-v4', 0)}"),
+        ("erl", "Swimmer-v4", 10, 100_000, "--set=gamma=0.99"),
     ]
     headings = ["", "environment", "trials × steps", "default", "winner", "95% interval"]
     print_table(headings, (row(*case) for case in cases))

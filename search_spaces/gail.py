@@ -15,7 +15,7 @@ def with_discriminator(space: Space) -> Space:
         entropy_coeff=Log(1e-4, 3e-2),
         demo_batch_size=Ordered([128, 256, 512]),
         disc_hidden_dims=Ordered([[32, 32], [64, 64], [128, 128]]),
-        disc_input_noise=Uniform(0.0, 1.5),
+        disc_input_noise=Uniform(0.0, 3.0),
         disc_lr=Log(1e-4, 3e-3),
         gen_replay_buffer_capacity=Ordered([4096, 32_768, 262_144]),
         n_disc_updates_per_round=Ordered([1, 2, 4, 8, 16]),

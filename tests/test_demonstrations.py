@@ -79,6 +79,13 @@ def test_checkpoints_share_the_episodes_and_rank_by_their_order():
     ]
 
 
+def test_noise_fades_along_the_checkpoints():
+    run(env="Pendulum-v1", checkpoints=1)
+    demos = collected("run", "trex", "Pendulum-v1", demo_episodes=2, demo_noise=0.1).demos
+    noise = demos.actions[200:] - tuner.load_policy("run").act(demos.observations[200:])
+    assert [demos.actions[:200].std(), noise.std()] == pytest.approx([0.2, 0.1], rel=0.15)
+
+
 def test_an_expert_plays_as_it_is_saved():
     run(checkpoints=3)
     demos, policy = collected("run", "gail", demo_episodes=40).demos, tuner.load_policy("run")

@@ -16,7 +16,7 @@ class RewardModelKwargs(AgentKwargs):
     demo_episodes: DemoEpisodes
     """Episodes that the checkpoints share, at least one each, or the most from a dataset."""
     demo_noise: Fraction
-    """Deviation of checkpoints' actions, on a range of -1 to 1, or the chance of a random one."""
+    """Deviation of the first checkpoint's actions, within -1 to 1, or its share of random ones."""
     max_snippet_length: Count
     """Steps in the longest snippet."""
     min_snippet_length: Count

@@ -102,7 +102,7 @@ def _trex(settings: Settings) -> dict[str, Any]:
     count = max(2, (last - first) // settings.count("reward_model.checkpoint_step", 1) + 1)
     settings.notes.append(
         f"checkpoint_min, checkpoint_max and checkpoint_step name {count} checkpoints of a run. "
-        f"tuner takes those that --demos has. Their noise is {DEMO_NOISE}, not their own."
+        f"tuner takes those that --demos has. Their noise is {DEMO_NOISE}, fading to zero."
     )
     return {
         "demo_episodes": count,

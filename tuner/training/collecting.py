@@ -75,14 +75,18 @@ def collect(order: tuple[Job, Source], report: object = None) -> Collected:
 def _played(
     source: Source, recipe: Recipe, settings: dict[str, Any]
 ) -> tuple[list[Episode], list[int]]:
-    """In the job's own environment. An episode ranks as its policy does."""
+    """In the job's own environment. An episode ranks as its policy does.
+
+    Noise fades with rank, so that the accidents it causes do not contradict the ranking.
+    """
     if source.wrappers != list(recipe.wrappers):
         raise _Mismatch(f"it was trained with the wrappers {source.wrappers}")
     episodes, ranks, values = list[Episode](), list[int](), 0
     wanted, noise = settings["demo_episodes"], settings.get("demo_noise", 0)
     for rank, policy in enumerate(source.policies):
         share = max(1, (wanted + rank) // len(source.policies))
-        for episode in episodes_of(policy, recipe, share, noise, np.random.default_rng(rank)):
+        fading = noise * (1 - rank / len(source.policies))
+        for episode in episodes_of(policy, recipe, share, fading, np.random.default_rng(rank)):
             check_size(values := values + episode.observations.size + episode.actions.size)
             episodes.append(episode)
             ranks.append(rank)

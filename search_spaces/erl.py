@@ -11,7 +11,7 @@ KEPT = ("actor_delay", "alpha", "critic_layer_norm", "environment_count", "sched
 
 def with_population(space: Space) -> Space:
     space = space.without(*KEPT, "batch_count").refined(
-        popsize=Ordered([7, 11, 15, 23]),
+        popsize=Ordered([6, 10, 14, 22]),
         rollsize=Ordered([1, 2, 3, 5]),
         gradperstep=Ordered([0.03125, 0.0625, 0.125, 0.25, 0.5]),
         elite_fraction=Uniform(0.1, 0.4),

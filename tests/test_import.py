@@ -265,7 +265,7 @@ def test_imitations_gail(imported):
         "demo_batch_size": 32,
         "demo_episodes": 3,
         "disc_hidden_dims": [16],
-        "disc_input_normalization": "none",
+        "disc_input_normalization": False,
         "gen_replay_buffer_capacity": 256,
         "n_disc_updates_per_round": 2,
     }

@@ -59,7 +59,7 @@ def test_a_preset_is_otherwise_ordinary_data():
 def test_importing_needs_only_the_standard_library(python):
     root = str(Path(presets.__file__).parents[1])
     code = f"import sys; sys.path.append({root!r}); from presets import *; print(*provenance)"
-    assert python("-S", "-c", code) == "ppo sac"
+    assert python("-S", "-c", code) == "ppo sac gail trex trex_ppo erl"
 
 
 def test_exports_are_laid_over_the_shipped_presets_from_any_folder_below(python, monkeypatch):

@@ -8,6 +8,7 @@ from scripted import stored
 
 import tuner
 from tuner.algorithms import LEARNERS
+from tuner.algorithms.gail import Fenced
 from tuner.envs import Recipe, Step, make_env
 from tuner.errors import InputError
 from tuner.study.defining import define
@@ -93,6 +94,19 @@ class InTensors:
         assert actions.device.type == self.device
         step = self.env.step(actions.numpy(force=True))
         return Step(*(torch.tensor(part, device=self.device) for part in step))
+
+    def restart(self, *tensors):
+        arrays = (tensor.numpy(force=True) for tensor in tensors)
+        return torch.tensor(self.env.restart(*arrays), device=self.device)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_gails_fence_stands_among_tensors(device):
+    corridor = InTensors(make_env(Recipe("toys:Corridor-v0"), 2), device)
+    env = Fenced(corridor, np.float32([[-0.3], [0.3]]), margin=0.5)
+    env.reset(0)
+    ends = sum(env.step(torch.tensor([[1.0], [0.0]], device=device)).terminated for _ in range(15))
+    assert ends[0] >= 3 and ends[1] == 0
 
 
 @pytest.mark.parametrize("device", DEVICES)

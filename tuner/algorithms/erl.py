@@ -62,7 +62,7 @@ class ERL:
         if is_over:
             self.evolve(self.returns.means())
             self.returns = Returns(len(rollout.ended[0]))
-            self.collector.restart(self.seed())
+            self.collector.reset(self.seed())
         return None
 
     def evolve(self, returns: NDArray[np.floating]) -> None:

@@ -63,9 +63,9 @@ class Collector:
         """`reward` takes the place of the environment's, which then goes no further than here."""
         self._env, self._reward = env, reward
         self.simulation_seconds = 0.0
-        self.restart(seed)
+        self.reset(seed)
 
-    def restart(self, seed: int) -> None:
+    def reset(self, seed: int) -> None:
         self.observation = self._env.reset(seed)
 
     def collect(self, actor: Actor, noise: Any, explore: Explore = operator.add) -> Rollout[Any]:

@@ -51,9 +51,9 @@ def read(path: Path, most: int) -> tuple[str | None, Spaces, list[Episode]]:
             raise ValueError("it has no episodes")
         chosen = np.linspace(0, total - 1, min(most, total)).round().astype(int)
         spaces = dataset.observation_space, dataset.action_space
-        episodes, steps = [], 0
+        episodes, steps, width = [], 0, sum(map(flatdim, spaces))
         for each in dataset.iterate_episodes(chosen.tolist()):
-            check_size((steps := steps + len(each)) * sum(map(flatdim, spaces)))
+            check_size((steps := steps + len(each)) * width)
             ended = bool(each.terminations[-1])
             episodes.append(Episode(each.observations, each.actions, each.rewards, ended))
     except ImportError:

@@ -1,4 +1,4 @@
-"""Vector environments: MuJoCo stepped directly where we can, Gymnasium's own elsewhere."""
+"""Vector environments: simulators stepped directly where we can, Gymnasium's own elsewhere."""
 
 from importlib.util import find_spec
 from typing import Any
@@ -7,7 +7,7 @@ from tuner.envs.checks import check_env
 from tuner.envs.direct import DirectEnv, model_of
 from tuner.envs.physics import lean_mujoco, make_physics
 from tuner.envs.pooled import PooledEnv
-from tuner.envs.recipe import Recipe
+from tuner.envs.recipe import Recipe, plain_module
 from tuner.envs.stock import StockEnv
 from tuner.envs.tasks import task_for
 from tuner.envs.vector import ActionSpace, Step, VectorEnv
@@ -41,8 +41,13 @@ def make_env(
 
         return WarpEnv(recipe, count, device)
     with recipe.make() as stock:
+        env: Any = stock.unwrapped
         if not recipe.wrappers and (task := task_for(stock)):
-            env: Any = stock.unwrapped
             engine = make_physics(model_of(env, task), env.frame_skip, task.fields, count, threads)
             return DirectEnv(stock, task, engine, count)
+        is_walker = plain_module(stock) == "gymnasium.envs.box2d.bipedal_walker"
+    if is_walker and not (recipe.wrappers or env.hardcore or env.render_mode):
+        from tuner.envs.walker import WalkerEnv  # Box2D may not be installed
+
+        return WalkerEnv(recipe, count)
     return StockEnv(recipe, count)

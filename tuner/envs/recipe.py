@@ -62,6 +62,15 @@ def has_time_limit(env: gym.Env[Any, Any]) -> bool:
     return any(isinstance(layer, gym.wrappers.TimeLimit) for layer in _layers(env))
 
 
+def plain_module(env: gym.Env[Any, Any]) -> str | None:
+    """The module of the environment's class, if it is that class as registered and no more."""
+    kind, spec = type(env.unwrapped), env.spec
+    if spec is None or spec.additional_wrappers:
+        return None
+    is_class = spec.entry_point == f"{kind.__module__}:{kind.__name__}"  # a function may change it
+    return kind.__module__ if is_class else None
+
+
 def _layers(env: gym.Env[Any, Any]) -> list[gym.Env[Any, Any]]:
     """The wrappers from the outside in, and then the environment itself."""
     return [env, *_layers(env.env)] if isinstance(env, gym.Wrapper) else [env]

@@ -1,7 +1,7 @@
 """Any environment, as Gymnasium itself makes and steps it."""
 
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from gymnasium.spaces import Box, flatdim, flatten
@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 from tuner.envs.recipe import Recipe, has_time_limit
 from tuner.envs.vector import ActionSpace, Step, seeds_for
+
+Outcome: TypeAlias = tuple[NDArray[Any], NDArray[Any], NDArray[np.bool_], NDArray[np.bool_]]
+"""The observations, rewards, endings and truncations of a step, before any reset."""
 
 
 class StockEnv:
@@ -27,27 +30,31 @@ class StockEnv:
         self.has_time_limit = has_time_limit(self._envs[0])
 
     def reset(self, seed: int) -> NDArray[np.floating]:
-        seeds = seeds_for(self.count, seed)
-        return self._flat([env.reset(seed=s)[0] for env, s in zip(self._envs, seeds, strict=True)])
+        return self._flat(list(map(self._begin, range(self.count), seeds_for(self.count, seed))))
 
     def step(self, actions: NDArray[Any]) -> Step:
-        outcomes = [step(action) for step, action in zip(self._steps, actions, strict=True)]
-        observations, rewards, ends, cuts, _ = zip(*outcomes, strict=True)
-        observation = final = self._flat(observations)
-        terminated, truncated = np.fromiter(ends, bool), np.fromiter(cuts, bool)
-        if any(ends) or any(cuts):
-            observation = self.restart(terminated | truncated, final)
-        return Step(observation, np.array(rewards, float).ravel(), terminated, truncated, final)
+        final, reward, terminated, truncated = self._advance(actions)
+        observation = self.restart(terminated | truncated, final)
+        return Step(observation, reward, terminated, truncated, final)
 
     def restart(self, which: NDArray[np.bool_], observation: NDArray[Any]) -> NDArray[np.floating]:
         if len(ids := which.nonzero()[0]):
             observation = observation.copy()
-            observation[ids] = self._flat([self._envs[index].reset()[0] for index in ids])
+            observation[ids] = self._flat([self._begin(index) for index in ids])
         return observation
 
     def close(self) -> None:
         for env in self._envs:
             env.close()
+
+    def _begin(self, index: int, seed: int | None = None) -> Any:
+        return self._envs[index].reset(seed=seed)[0]
+
+    def _advance(self, actions: NDArray[Any]) -> Outcome:
+        outcomes = [step(action) for step, action in zip(self._steps, actions, strict=True)]
+        observations, rewards, ends, cuts, _ = zip(*outcomes, strict=True)
+        terminated, truncated = np.fromiter(ends, bool), np.fromiter(cuts, bool)
+        return self._flat(observations), np.array(rewards, float).ravel(), terminated, truncated
 
     def _flat(self, observations: Sequence[Any]) -> NDArray[np.floating]:
         if not isinstance(self.observation_space, Box):

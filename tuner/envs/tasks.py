@@ -13,6 +13,8 @@ from typing import Any, ClassVar, TypeAlias
 import gymnasium as gym
 import numpy as np
 
+from tuner.envs.recipe import plain_module
+
 Array: TypeAlias = Any
 State: TypeAlias = Mapping[str, Array]
 """`MjData` fields by name, each (N, ...)."""
@@ -197,9 +199,7 @@ _TASKS = {
 def task_for(env: gym.Env[Any, Any], xp: ModuleType = np) -> Task | None:
     """Our version of a Gymnasium environment, or None if it has anything that we do not cover."""
     kind, spec = type(env.unwrapped), env.spec
-    if kind.__module__ not in _TASKS or spec is None or spec.additional_wrappers:
-        return None
-    if spec.entry_point != f"{kind.__module__}:{kind.__name__}":  # a function may have changed it
+    if spec is None or plain_module(env) not in _TASKS:
         return None
     defaults = {
         name: parameter.default

@@ -10,7 +10,7 @@ KEPT = ("actor_delay", "alpha", "critic_layer_norm", "environment_count", "sched
 
 
 def with_population(space: Space) -> Space:
-    space = space.without(*KEPT, "batch_count").refined(
+    space = space.without(*KEPT, "batch_count", "initial_episode_steps").refined(
         popsize=Ordered([6, 10, 14, 22]),
         rollsize=Ordered([1, 2, 3, 5]),
         gradperstep=Ordered([0.03125, 0.0625, 0.125, 0.25, 0.5]),

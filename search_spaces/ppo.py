@@ -3,6 +3,7 @@
 from search_spaces.dimensions import Choice, Dimension, Log, NearOne, Ordered, Uniform
 from search_spaces.space import Space, Spaces
 
+NARROW = Ordered([[32, 32], [64, 64], [128, 128]])
 WIDTHS = Ordered([[64, 64], [128, 128], [256, 256]])
 WIDTHS_AND_DEPTHS = Ordered([[64, 64], [128, 128], [256, 256], [256, 256, 256], [512, 256, 128]])
 ACTIVATIONS = Choice(["tanh", "relu", "elu"])
@@ -50,8 +51,8 @@ LARGE_BODY = BASE.refined(
 
 # Few states and a short horizon: small networks, which can take large steps.
 SMALL_TASK = BASE.refined(
-    actor_hidden_dims=Ordered([[32, 32], [64, 64], [128, 128]]),
-    critic_hidden_dims=Ordered([[32, 32], [64, 64], [128, 128]]),
+    actor_hidden_dims=NARROW,
+    critic_hidden_dims=NARROW,
     learning_rate=Log(3e-4, 1e-2),
     gamma=NearOne(0.9, 0.997),
 )
@@ -69,15 +70,34 @@ BY_ENVIRONMENT = {
     # A fall shows only many steps after the lunge that caused it.
     "Hopper": LONG_HORIZON.refined(gamma=NearOne(0.98, 0.9995)),
     "Walker2d": LONG_HORIZON.refined(gamma=NearOne(0.98, 0.999)),
-    # Looking less than a whole stroke ahead, it settles for one paddle and a glide.
-    "Swimmer": LONG_HORIZON.refined(gamma=NearOne(0.99, 0.9999)),
-    # It cannot fall, and speed pays at once.
-    "HalfCheetah": BASE.refined(gamma=NearOne(0.9, 0.995), gae_lambda=NearOne(0.7, 0.98)),
-    # Its control cost punishes wide exploration.
-    "Ant": LARGE_BODY.refined(gamma=NearOne(0.95, 0.995), actor_noise_std=Log(0.1, 0.7)),
+    # Unless rollouts and advantages span several strokes, it settles for one paddle and a glide.
+    "Swimmer": BASE.refined(
+        environment_count=Ordered([8, 16]),
+        num_steps_per_env=Ordered([256, 512]),
+        actor_hidden_dims=NARROW,
+        critic_hidden_dims=NARROW,
+        gamma=NearOne(0.997, 0.9999),
+        gae_lambda=NearOne(0.98, 0.999),
+        max_cost=15,
+    ),
+    # Speed pays at once. No fall ends an episode, so in whole ones it may learn to run on its back.
+    "HalfCheetah": BASE.refined(
+        gamma=NearOne(0.95, 0.995),
+        gae_lambda=NearOne(0.6, 0.95),
+        initial_episode_steps=Ordered([50, 100, 200]),
+    ),
+    # Its control cost punishes wide exploration, and it can get stuck on its back.
+    "Ant": LARGE_BODY.refined(
+        gamma=NearOne(0.95, 0.995),
+        actor_noise_std=Log(0.1, 0.7),
+        initial_episode_steps=Ordered([50, 150, 400, None]),
+    ),
     "Humanoid": LARGE_BODY.refined(gamma=NearOne(0.95, 0.997)),
     "HumanoidStandup": LARGE_BODY.refined(gamma=NearOne(0.97, 0.997)),
-    "BipedalWalker": LONG_HORIZON.refined(gamma=NearOne(0.98, 0.999)),
+    # In whole episodes, most of its early steps are spent stuck on its knees.
+    "BipedalWalker": LONG_HORIZON.refined(
+        gamma=NearOne(0.98, 0.999), initial_episode_steps=Ordered([100, 200, 400])
+    ),
     "BipedalWalkerHardcore": LARGE_BODY.refined(gamma=NearOne(0.98, 0.997)),
     "Pusher": BASE.refined(gamma=NearOne(0.9, 0.995)),
     **dict.fromkeys(["LunarLander", "LunarLanderContinuous"], FAR_GOAL),

@@ -71,7 +71,12 @@ MANY_ENVIRONMENTS_START = {
 BY_ENVIRONMENT = {
     "Hopper": BASE.refined(gamma=NearOne(0.98, 0.998), target_entropy=entropy(3)),
     "Walker2d": BASE.refined(gamma=NearOne(0.98, 0.998), target_entropy=entropy(6)),
-    "HalfCheetah": BASE.refined(gamma=NearOne(0.95, 0.995), target_entropy=entropy(6)),
+    # No fall ends an episode, so in whole ones it may learn to run on its back.
+    "HalfCheetah": BASE.refined(
+        gamma=NearOne(0.95, 0.995),
+        target_entropy=entropy(6),
+        initial_episode_steps=Ordered([50, 100, 200]),
+    ),
     # It must look a whole stroke ahead.
     "Swimmer": BASE.refined(
         gamma=NearOne(0.98, 0.9999), return_steps=Ordered([1, 3, 5, 10]), target_entropy=entropy(2)

@@ -6,6 +6,7 @@ import torch
 from helpers import GPU, needs_warp
 
 from tuner.envs import Recipe, Step, StockEnv, make_env
+from tuner.envs.vector import Cutting
 
 COUNT = 3
 
@@ -104,6 +105,26 @@ def test_a_restart_begins_the_chosen_episodes_anew(make):
     assert np.allclose(observation[which], first[which])
     assert np.allclose(observation[~which], step.observation[~which])
     assert np.array_equal(env.step(np.zeros((COUNT, *env.action_space.shape))).truncated, ~which)
+
+
+def test_a_cut_is_as_a_time_limit(make):
+    first, steps = play(Cutting(make(reset_noise_scale=0), 3, 10**6, seed=0), 12)
+    assert any(0 < step.truncated.sum() < COUNT for step in steps)
+    for step in steps:
+        assert not step.terminated.any()
+        assert np.allclose(step.observation[step.truncated], first[step.truncated])
+        assert np.allclose(
+            step.observation[~step.truncated], step.final_observation[~step.truncated]
+        )
+        assert (np.abs(step.final_observation - first).max(1) > 1e-3).all()
+
+
+def test_cuts_grow_ten_times_rarer_over_a_run():
+    env = Cutting(make_env(Recipe("Pendulum-v1", {"max_episode_steps": 999}), 200), 4, 40_000, 0)
+    env.reset(0)
+    cuts = [env.step(np.zeros((200, 1))).truncated.mean() for _ in range(200)]
+    assert np.mean(cuts[:3]) == pytest.approx(1 / 4, rel=0.2)
+    assert np.mean(cuts[-20:]) == pytest.approx(1 / 40, rel=0.2)
 
 
 def test_later_steps_leave_earlier_arrays_alone(make):

@@ -14,6 +14,11 @@ SPACES = pytest.mark.parametrize(
     + [("sac", env) for env in [*sac.BY_ENVIRONMENT, "Anything"]]
     + [(a, e) for a in ("gail", "trex", "trex_ppo", "erl") for e in [*TASKS, "Pendulum", "Mine"]],
 )
+UNLIKE_THE_DEFAULT = {
+    "BipedalWalker": {"initial_episode_steps"},
+    "HalfCheetah": {"initial_episode_steps"},
+    "Swimmer": {"environment_count", "gae_lambda", "gamma", "num_steps_per_env"},
+}
 
 
 def points(space):
@@ -35,10 +40,11 @@ def test_every_point_is_valid_and_affordable(algo, env, data):
 
 
 @SPACES
-def test_the_default_preset_is_a_point_of_the_space(algo, env):
+def test_a_space_holds_the_default_preset_except_where_that_is_known_to_fail(algo, env):
     space, default = space_for(algo, f"{env}-v5"), hyperparams(algo)
-    point = space.nearest(default)
-    assert default.with_values(space.values(point, default)) == default
+    nearest = default.with_values(space.values(space.nearest(default), default)).flat()
+    moved = {name for name, value in default.flat().items() if nearest[name] != value}
+    assert moved <= UNLIKE_THE_DEFAULT.get(env, set())
 
 
 def test_spaces_are_for_environments_that_exist():

@@ -13,7 +13,7 @@ from helpers import DEVICES, demonstrations, hyperparams, needs_warp, on_gpu
 import tuner
 from tuner.algorithms import LEARNERS
 from tuner.envs import Recipe, lean_mujoco, make_env
-from tuner.envs.vector import Repeating
+from tuner.envs.vector import Cutting, Repeating
 from tuner.study.defining import define
 
 CASES = ["Hopper-v4", "HalfCheetah-v4", "Walker2d-v5", "Swimmer-v5", "Ant-v5"]
@@ -101,7 +101,8 @@ def test_the_methods_on_ppo_and_sac_take_its_tensors(algo, device):
     demos = demonstrations(np.zeros((5, 11)), np.ones((5, 11)))._replace(
         actions=np.zeros((10, 3), "f")
     )
-    inputs = [Repeating(env, config.frameskip), 0, torch.device(device)]
+    env = Repeating(env, config.frameskip) if algo == "erl" else Cutting(env, 2, 200, seed=0)
+    inputs = [env, 0, torch.device(device)]
     learner = LEARNERS[algo](config, *inputs, *[demos] * bool(config.demonstrations))
     before = learner.policy()(np.ones(11))
     while learner.steps < 200:

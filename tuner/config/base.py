@@ -102,6 +102,11 @@ class Hyperparams(Section):
         return 1
 
     @property
+    def initial_episode_steps(self) -> int | None:
+        """None leaves training episodes whole."""
+        return None
+
+    @property
     def rollout_size(self) -> int:
         return self.environments * self.runner_kwargs.num_steps_per_env
 

@@ -63,7 +63,8 @@ class ERLHyperparams(SoftHyperparams):
 
     def learner_values(self) -> dict[str, Any]:
         updates = max(1, round(self.agent_kwargs.gradperstep * self.rollout_size))
-        return self.flat() | {"environment_count": self.environments, "batch_count": updates}
+        own = {"environment_count": self.environments, "batch_count": updates}
+        return self.flat() | own | {"initial_episode_steps": None}
 
     def learning_cost(self) -> float:
         return super().learning_cost() + self._acting_cost()

@@ -25,6 +25,8 @@ class PPOAgentKwargs(AgentKwargs):
     """λ of generalised advantage estimation."""
     gradient_clip: Positive
     """Largest norm of the gradient, over actor and critic together."""
+    initial_episode_steps: Annotated[Count, Field(le=10**9)] | None
+    """Training episodes are cut at random, after this many steps on average at first."""
     learning_rate: Rate
     """Adam's initial rate."""
     reward_normalization: bool
@@ -43,6 +45,10 @@ class PPOHyperparams(Hyperparams):
     agent_kwargs: PPOAgentKwargs
 
     learner: ClassVar = "ppo"
+
+    @property
+    def initial_episode_steps(self) -> int | None:
+        return self.agent_kwargs.initial_episode_steps
 
     @property
     def minibatch_size(self) -> int:

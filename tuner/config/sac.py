@@ -116,10 +116,16 @@ class SoftHyperparams(Hyperparams):
 class SACAgentKwargs(SoftAgentKwargs):
     batch_count: Annotated[Count, Field(le=2**20)]
     """Updates after every `num_steps_per_env` steps of all environments."""
+    initial_episode_steps: Annotated[Count, Field(le=10**9)] | None
+    """Training episodes are cut at random, after this many steps on average at first."""
 
 
 class SACHyperparams(SoftHyperparams):
     agent_kwargs: SACAgentKwargs
+
+    @property
+    def initial_episode_steps(self) -> int | None:
+        return self.agent_kwargs.initial_episode_steps
 
     def updates_between(self, start: int, stop: int) -> int:
         return math.ceil(self.agent_kwargs.batch_count * (stop - start) / self.rollout_size)

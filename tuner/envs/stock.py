@@ -40,7 +40,7 @@ class StockEnv:
     def restart(self, which: NDArray[np.bool_], observation: NDArray[Any]) -> NDArray[np.floating]:
         if len(ids := which.nonzero()[0]):
             observation = observation.copy()
-            observation[ids] = self._flat([self._begin(index) for index in ids])
+            observation[ids] = self._flat(list(map(self._begin, ids.tolist())))
         return observation
 
     def close(self) -> None:

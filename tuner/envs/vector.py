@@ -89,6 +89,33 @@ class Pulsing(Wrapper):
         return self._env.step(actions)
 
 
+class Cutting(Wrapper):
+    """Cuts episodes short at random, as a time limit would, and less often as a run goes on.
+
+    A body that has landed on its back, and cannot get up, then spends few steps learning to crawl.
+    """
+
+    GROWTH = 10
+    """The mean steps between two cuts grow evenly, to this many times what they were at first."""
+
+    def __init__(self, env: VectorEnv, initial_steps: int, total_steps: int, seed: int) -> None:
+        super().__init__(env)
+        self._length = float(initial_steps)
+        self._growth = initial_steps * (self.GROWTH - 1) * env.count / total_steps
+        self._random = np.random.default_rng([seed, self.GROWTH])
+
+    def step(self, actions: NDArray[Any]) -> Step:
+        step = self._env.step(actions)
+        cut = self._random.random(self.count) < 1 / self._length
+        self._length += self._growth
+        if not cut.any():
+            return step
+        ended: Any = step.terminated | step.truncated
+        cut = ~ended & (cut if isinstance(ended, np.ndarray) else ended.new_tensor(cut))
+        observation = self._env.restart(cut, step.observation)
+        return step._replace(observation=observation, truncated=step.truncated | cut)
+
+
 class Repeating(Wrapper):
     """Each step is `times` of the inner ones, under the same actions, with their rewards summed.
 

@@ -83,7 +83,8 @@ class Settings:
         self._ignored += patterns.split()
 
     def finish(self, algo: str, values: dict[str, Any]) -> Imported:
-        usual = {"gym_kwargs": {}, "wrappers": [], "mixed_precision": True}
+        usual: dict[str, Any] = {"gym_kwargs": {}, "wrappers": []}
+        usual |= {"mixed_precision": True, "initial_episode_steps": None}
         hyperparams = model_for(algo).from_flat(usual | values)
         left = [f"{key} ({shown(value)}) is not carried over." for key, value in self._rest()]
         return Imported(algo, hyperparams, self.notes + left)

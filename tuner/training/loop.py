@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from tuner.algorithms import LEARNERS
 from tuner.config import model_for
 from tuner.envs import lean_mujoco, make_env
-from tuner.envs.vector import Pulsing, Repeating
+from tuner.envs.vector import Cutting, Pulsing, Repeating
 from tuner.errors import Diverged
 from tuner.networks.policy import Policy
 from tuner.training import devices, observations
@@ -78,6 +78,8 @@ class Run:
         self._space = env.observation_space
         if hyperparams.frameskip > 1:
             env = Repeating(env, hyperparams.frameskip)
+        if initial_steps := hyperparams.initial_episode_steps:
+            env = Cutting(env, initial_steps, self._total_steps, job.seed)
         curve_random = np.random.default_rng([job.seed, CURVE_EPISODES])
         self._curve_seeds = curve_random.integers(2**63, size=CURVE_POINTS).tolist()
         self._curve: list[float] = []

@@ -94,13 +94,16 @@ class Prior(Sampler):
     """Near the starting presets, then more and more near the leaders, and sometimes anywhere.
 
     A near point has some coordinates drawn anew, and takes each of the others from any one of its
-    parents. The best score is largely luck, and what several leaders share is not.
+    parents. The best score is largely luck, and what several leaders share is not. A long search
+    has more leaders, or it would keep to the few luckiest.
     """
 
     weighs_cost = True
     WIDE_SHARE, REDRAWN_SHARE, TPE_SHARE = 0.2, 0.4, 0.5
     HALF_LIFE = 5
     """Finished trials, after which half as many draws are near the starting presets."""
+    SHORT_SEARCH = 50
+    """Finished trials, after which ever fewer coordinates are drawn anew."""
 
     def draw(self, random: Generator) -> Point:
         finished = [trial for trial in self._trials if trial.state in FINISHED]
@@ -110,13 +113,15 @@ class Prior(Sampler):
         if random.random() < 0.5 ** (len(finished) / self.HALF_LIFE):
             parents, weights = list(self._priors), np.ones(len(self._priors))
         else:
-            leaders = best_trials(finished, min(LEADERS, math.ceil(complete / 2)))
+            count = min(max(LEADERS, complete // 3), math.ceil(complete / 2), REMEMBERED_BEST)
+            leaders = best_trials(finished, count)
             parents = [trial.point for trial in leaders]
             weights = np.log((len(leaders) + 0.5) / np.arange(1, len(leaders) + 1))  # as in CMA-ES
 
         sampler = TPESampler if random.random() < self.TPE_SHARE else RandomSampler
         point = self._ask(sampler(seed=_seed(random)))
-        kept = random.permutation(list(point))[math.ceil(self.REDRAWN_SHARE * len(point)) :]
+        share = self.REDRAWN_SHARE / math.sqrt(max(len(finished) / self.SHORT_SEARCH, 1))
+        kept = random.permutation(list(point))[math.ceil(share * len(point)) :]
         for name in map(str, kept):
             point[name] = parents[random.choice(len(parents), p=weights / weights.sum())][name]
         return point

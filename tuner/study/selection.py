@@ -11,7 +11,7 @@ from tuner.study.results import Round, Trial
 
 MAX_FINALISTS = 8
 LEADERS = 5
-"""The best trials, which new ones are drawn near and whose cost they are held to."""
+"""The best trials, whose cost new ones are held to, and the fewest that they are drawn near."""
 
 
 def finalist_count(trials: int) -> int:

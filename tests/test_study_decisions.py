@@ -1,5 +1,6 @@
 """Sampling, pruning, confirmation, test and export, on scripted training."""
 
+import json
 import math
 import random
 from itertools import count
@@ -15,8 +16,10 @@ import presets
 from tuner import library
 from tuner.study.budget import Budget
 from tuner.study.export import export_preset
+from tuner.study.record import Record
 from tuner.study.selection import difference_interval, finalist_count
 from tuner.study.status import describe
+from tuner.study.storage import Storage
 
 BASELINE_CLIP = DEFAULT["hyperparams"]["agent_kwargs"]["clip_ratio"]
 
@@ -252,3 +255,20 @@ def test_the_interval():
     assert difference_interval([5, 5], [2, 2]) == (3, 3)
     assert difference_interval([5, 5], [5, 5]) == (0, 0)
     assert difference_interval([5], [2]) is difference_interval([5, None], [2, 3]) is None
+
+
+def test_status_ranks_the_trials_of_a_search_under_way(cli):
+    record = scripted_study(clip, 12, pruner="none").record
+    assert "best so far" not in cli("status", "--study", "study").out
+    with Storage("studies.db").open() as database:
+        reopened = Record(database, "study")
+        reopened.rounds.clear()
+        reopened.save_rounds()
+
+    status = json.loads(cli("status", "--study", "study", "--json").out)
+    scores = [leader["search_score"] for leader in status["leaders"]]
+    assert scores[:5] == pytest.approx(sorted(values_of("clip_ratio", record.trials))[::-1][:5])
+    assert sum(leader["is_baseline"] for leader in status["leaders"]) == 1
+    assert status["seconds"] == 10 * (12 + len(record.runs))
+    shown = cli("status", "--study", "study").out
+    assert f"trial {status['leaders'][0]['trial']} " in shown and "the baseline" in shown

@@ -32,11 +32,10 @@ class Halving:
         curves = (other.progress.curve for other in self._record.trials if other is not trial)
         peers = [curve[point - 1] for curve in curves if len(curve) >= point]
         share = RUNGS[point] * self._costs.worth_of(trial)
-        if len(peers) < MIN_PEERS or trial.progress.curve[point - 1] >= (
-            bar := np.quantile(peers, 1 - share)
-        ):
+        value, shown = trial.progress.curve[point - 1], self._record.shown
+        if len(peers) < MIN_PEERS or value >= (bar := np.quantile(peers, 1 - share)):
             return None
-        return f"at {point}0% it was not in the best {share:.0%}, from {self._record.shown(bar)}"
+        return f"{shown(value)} at {point}0%, where the best {share:.0%} had {shown(bar)} or more"
 
 
 class Median:

@@ -4,13 +4,15 @@ from collections import Counter
 from typing import Any
 
 from tuner.study.record import Record
-from tuner.study.results import Trial
+from tuner.study.results import Run, Trial
+from tuner.study.selection import LEADERS, best_trials
 
 
 def describe(record: Record) -> dict[str, Any]:
     """`winner`, `baseline` and `interval` are None until a test has finished."""
     definition, verdict = record.definition, record.verdict
     counts = Counter(trial.state for trial in record.trials)
+    trainings: list[Trial | Run] = [*record.trials, *record.runs.values()]
     status: dict[str, Any] = {
         "study": record.name,
         "env": definition.env,
@@ -20,6 +22,11 @@ def describe(record: Record) -> dict[str, Any]:
         "demos": definition.demos,
         "stage": _stage(record),
         "trials": {s: counts[s] for s in ("complete", "pruned", "diverged", "failed", "running")},
+        "seconds": sum(each.progress.seconds for each in trainings),
+        "leaders": [
+            {"trial": trial.number, "search_score": trial.score, "is_baseline": trial.is_baseline}
+            for trial in _leaders(record)
+        ],
         "winner": None,
         "baseline": None,
         "test_seeds": None,
@@ -52,6 +59,12 @@ def describe(record: Record) -> dict[str, Any]:
         "test_seeds": verdict.test_seeds,
         "interval": verdict.interval and list(verdict.interval),
     }
+
+
+def _leaders(record: Record) -> list[Trial]:
+    """The best trials so far, and the baseline wherever it ranks."""
+    ranked = best_trials(record.trials, len(record.trials))
+    return [trial for rank, trial in enumerate(ranked) if rank < LEADERS or trial.is_baseline]
 
 
 def _stage(record: Record) -> str:

@@ -56,6 +56,23 @@ def result(status: dict[str, Any]) -> list[Block]:
     return [*blocks, _meaning(status, digits)]
 
 
+def standings(status: dict[str, Any]) -> list[Block]:
+    """How the search stands, while its result is still to come."""
+    if status["stage"] == "finished" or not status["leaders"]:
+        return []
+    rows = [
+        [
+            "the baseline" if each["is_baseline"] else f"trial {each['trial']}",
+            f"{each['search_score']:,.{digits_for(status)}f}",
+        ]
+        for each in status["leaders"]
+    ]
+    return [
+        Table(["best so far", "search score"], rows),
+        "The highest scores are partly luck. Confirmation picks the winner on new seeds.",
+    ]
+
+
 def changes(status: dict[str, Any]) -> list[Block]:
     """Where the winner differs from the baseline, and where it might have gone further."""
     if (winner := status["winner"]) is None:

@@ -9,12 +9,15 @@ from rich.table import Table
 from tuner.config import title_of
 from tuner.study import verdict
 from tuner.study.results import FINISHED
+from tuner.terminal.progress import duration
 
 _CONTENDERS = ("winner", "baseline")
 
 
 def study(status: dict[str, Any]) -> str:
-    blocks = [verdict.heading(status), *verdict.result(status), *verdict.changes(status)]
+    time = f"Time: {duration(status['seconds'])}, summed over the workers"
+    blocks = [f"{verdict.heading(status)}\n{time}", *verdict.standings(status)]
+    blocks += [*verdict.result(status), *verdict.changes(status)]
     return "\n\n".join(block if isinstance(block, str) else _table(*block) for block in blocks)
 
 

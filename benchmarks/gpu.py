@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import fmean, median
 
 import torch
-from harness import print_machine, print_table, python
+from harness import print_machine, print_table, python, untuned
 from libraries import run_peer, run_tuner
 from throughput import SCRIPT
 from workloads import WORKLOADS
@@ -60,7 +60,15 @@ def studies(algos: list[str], devices: list[str]) -> Iterator[list[str]]:
         trials, steps = STUDIES[algo]
         flags = ["--env=Hopper-v4", f"--algo={algo}", f"--trials={trials}", f"--steps={steps}"]
         with tempfile.TemporaryDirectory() as name:
-            command = ["-m", "tuner", "run", *flags, f"--device={device}"]
+            command = [
+                "-m",
+                "tuner",
+                "run",
+                *flags,
+                f"--device={device}",
+                "--preset",
+                untuned(algo),
+            ]
             _, seconds = python(*command, cores=None, folder=Path(name))
             with Storage(Path(name, "studies.db")).open() as database:
                 record = records[algo] = Record.find(database, None)

@@ -10,10 +10,12 @@ import time
 from collections.abc import Iterable, Sequence
 from importlib.metadata import version
 from pathlib import Path
+from statistics import fmean, stdev
 
 import presets
 
 TIMED_OUT = 124
+ZOO = "from rl_zoo3.train import train; train()"
 
 
 def python(
@@ -41,14 +43,39 @@ def python(
     return done.stdout, seconds
 
 
+def untuned(algo: str) -> Path:
+    """The preset that a benchmark starts from, so that no environment's own changes the work."""
+    return Path(presets.__file__).parent / algo / "default.json"
+
+
 def train(
     algo: str, env: str, seed: int, *flags: str, cores: int | None = 1
 ) -> tuple[float, float]:
-    """`tuner train` with the shipped default preset. Returns its return and its seconds."""
-    preset = Path(presets.__file__).parent / algo / "default.json"
+    """`tuner train` with the untuned preset, or that of `flags`. Gives its return and seconds."""
+    preset = untuned(algo)
     command = ["-m", "tuner", "train", "--algo", algo, "--env", env, "--preset", preset, "--json"]
     output, seconds = python(*command, "--seed", seed, *flags, cores=cores)
     return json.loads(output)["return"], seconds
+
+
+def zoo(algo: str, env: str, *flags: str) -> list[str]:
+    """RL Zoo's training with its own preset and no evaluation. The steps go last."""
+    quiet = ["--device=cpu", "--eval-freq=-1", "--verbose=0", "--seed=0"]
+    return ["-c", ZOO, f"--algo={algo}", f"--env={env}", *quiet, *flags, "--n-timesteps"]
+
+
+def extrapolated(
+    command: Sequence[str], short_runs: tuple[int, int], steps: float, *, cores: int | None
+) -> float:
+    """The seconds for `steps`, from the difference between two runs. Start-up is not counted."""
+    few, more = short_runs
+    short, long = (python(*command, count, cores=cores)[1] for count in short_runs)
+    return (long - short) * steps / (more - few)
+
+
+def spread(returns: Sequence[float]) -> str:
+    each = "; ".join(f"{value:,.0f}" for value in returns)
+    return f"{fmean(returns):,.0f} ± {stdev(returns):,.0f} ({each})"
 
 
 def print_machine(*libraries: str) -> None:

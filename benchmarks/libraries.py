@@ -4,6 +4,7 @@ import sys
 import time
 from functools import partial
 
+from harness import untuned
 from workloads import WORKLOADS, Workload
 
 PEER_DEFAULTS = {
@@ -59,6 +60,7 @@ def run_tuner(work: Workload, seed: int, device: str = "cpu") -> tuple[int, floa
         settings[f"{network}_activations"] = "tanh" if work.algo == "ppo" else "relu"
         settings[f"{network}_input_normalization"] = False
     arguments = {"algo": work.algo, "steps": work.steps, "seed": seed, "physics": work.physics}
+    arguments["preset"] = untuned(work.algo)
     result = tuner.train(work.env, set=settings, device=device, progress=False, **arguments)
     return result["steps"], result["training_seconds"], result["simulation_seconds"]
 

@@ -13,9 +13,8 @@ from typing import Any
 
 import numpy as np
 import torch
-from harness import print_machine, print_table, python
+from harness import print_machine, print_table, python, untuned
 
-import presets
 from tuner import library
 from tuner.algorithms.trex import RewardModel
 from tuner.envs import Recipe, lean_mujoco, seals
@@ -36,8 +35,7 @@ def trained(algo: str, env: str, seed: int, *flags: str, name: str = "") -> dict
     """What `tuner train --json` prints, and the policy's folder."""
     out = FOLDER / f"{name or algo}-{env.replace('/', '-')}-{seed}"
     if not (summary := out / "summary.json").exists():
-        preset = Path(presets.__file__).parent / algo / "default.json"
-        command = ["-m", "tuner", "train", "--env", env, "--preset", preset, "--seed", seed]
+        command = ["-m", "tuner", "train", "--env", env, "--preset", untuned(algo), "--seed", seed]
         summary.write_text(python(*command, *flags, "--out", out, "--json", cores=None)[0])
     return json.loads(summary.read_text()) | {"folder": str(out)}
 
@@ -92,8 +90,7 @@ def gail() -> None:
 
 def gail_speed() -> None:
     def row(env: str) -> list[str]:
-        demos = expert(env, 0)
-        preset = Path(presets.__file__).parent / "gail" / "default.json"
+        demos, preset = expert(env, 0), untuned("gail")
 
         def rate(*flags: str) -> float:
             command = ["-m", "tuner", "train", "--env", env, "--preset", preset, "--steps=200000"]
@@ -143,7 +140,7 @@ def trex() -> None:
 
 
 def erl() -> None:
-    steps = f"--steps={library.default_steps('erl')}"
+    steps = f"--steps={library.shipped_steps('erl', 'default')}"
     cases = [
         (algo, "Swimmer-v4", s, steps, "--set=gamma=0.99") for algo in ("sac", "erl") for s in SEEDS
     ]

@@ -12,13 +12,14 @@ from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
 import psutil
-from harness import print_machine, print_table, python
+from harness import print_machine, print_table, python, untuned
 
 PARTS = 5
 
 
 def parts(trials: int, env: str, steps: int, folder: Path) -> Iterator[list[str]]:
     command = ["run", f"--env={env}", f"--steps={steps}", f"--trials={trials}"]
+    command.append(f"--preset={untuned('ppo')}")
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
     with psutil.Popen([sys.executable, "-m", "tuner", *command], cwd=folder, **pipes) as run:
         size, clock, cpu = trials // PARTS, time.perf_counter(), 0.0

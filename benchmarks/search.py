@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import fmean
 
-from harness import print_machine, print_table, python, train
+from harness import print_machine, print_table, python, train, untuned
 
 from tuner.study.export import preset_document
 from tuner.study.record import Record
@@ -29,6 +29,7 @@ METHODS = ["default preset", *RIVALS, "tuner, half the time", "tuner, 60 trials"
 
 def find_winner(folder: Path, env: str, method: str, seed: int, steps: int, seconds: int) -> Path:
     command = ["-m", "tuner", "run", "--env", env, "--steps", steps, "--seed", seed]
+    command += ["--preset", untuned("ppo")]
     if method in RIVALS:
         python(
             *command, *RIVALS[method], "--trials=1000000", cores=CORES, folder=folder, stop=seconds

@@ -3,9 +3,8 @@
 import argparse
 import os
 from concurrent.futures import ThreadPoolExecutor
-from statistics import fmean, stdev
 
-from harness import print_machine, print_table, train
+from harness import print_machine, print_table, spread, train
 
 from tuner.study.selection import difference_interval
 
@@ -30,10 +29,7 @@ def compare(name: str) -> list[str]:
             for flags in variants
         ]
     fast, plain = ([run.result()[0] for run in variant] for variant in runs)
-    cells = [
-        f"{fmean(returns):,.0f} ± {stdev(returns):,.0f} ({'; '.join(f'{r:,.0f}' for r in returns)})"
-        for returns in (fast, plain)
-    ]
+    cells = spread(fast), spread(plain)
     return [name, env, *cells, "{:+,.0f} to {:+,.0f}".format(*difference_interval(fast, plain))]
 
 

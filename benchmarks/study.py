@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import print_machine, print_table, python
+from harness import print_machine, print_table, python, untuned
 
 from tuner.study.record import Record
 from tuner.study.storage import Storage
@@ -17,6 +17,7 @@ def rows(run_flags: list[str]) -> Iterator[list[str]]:
     for workers in (1, 2):
         with tempfile.TemporaryDirectory() as name:
             command = ["-m", "tuner", "run", *run_flags, "--workers", workers]
+            command += ["--preset", untuned("ppo")]
             _, seconds = python(*command, cores=2, folder=Path(name))
             with Storage(Path(name, "studies.db")).open() as database:
                 record = Record.find(database, None)

@@ -8,7 +8,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import print_machine, print_table, python
+from harness import print_machine, print_table, python, untuned
 
 from tuner.machine import usable_cores
 from tuner.study.verdict import spread
@@ -38,7 +38,8 @@ def train_in_sb3(module: str, seed: int) -> float:
 def compare(flags: list[str]) -> list[list[str]]:
     with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor(usable_cores()) as pool:
         here = {"cores": None, "folder": Path(name)}
-        status = json.loads(python("-m", "tuner", "run", "--for=sb3", "--json", *flags, **here)[0])
+        command = ["-m", "tuner", "run", "--for=sb3", "--preset", untuned("ppo"), "--json"]
+        status = json.loads(python(*command, *flags, **here)[0])
         python("-m", "tuner", "export", "--format=sb3", "--out=winner.py", **here)
         script = [Path(__file__).resolve(), "winner.py"]
         theirs = list(

@@ -12,6 +12,7 @@ MAX_DEPTH = 32
 SHIPPED = Path(__file__).resolve().parent
 MARKER = "TUNER_PRESETS.md"
 """The file that tells a `presets` folder of ours from anyone else's."""
+MUJOCO_TASKS = ("Ant", "HalfCheetah", "Hopper", "Swimmer", "Walker2d")
 
 
 class PresetError(ValueError):
@@ -36,12 +37,16 @@ def path_of(folder: Path, algo: str, key: str) -> Path:
 
 def documents(algo: str) -> dict[str, dict[str, Any]]:
     """The preset documents in use, by key. Each one's provenance names its file."""
-    paths = {
-        unquote(path.stem): path
-        for folder in filter(None, [SHIPPED, user_folder()])
-        for path in sorted((folder / algo).glob("[!.]*.json"))
-    }
-    return {key: as_document(read_json(path), path) for key, path in paths.items()}
+    paths = shipped_paths(algo) | _paths_in(user_folder() or SHIPPED, algo)
+    by_path = {path: as_document(read_json(path), path) for path in dict.fromkeys(paths.values())}
+    return {key: by_path[path] for key, path in paths.items()}
+
+
+def shipped_paths(algo: str) -> dict[str, Path]:
+    """By key. A MuJoCo task is tuned on v4, and that file serves v3 and v5 too."""
+    paths = _paths_in(SHIPPED, algo)
+    tuned = {task: paths[key] for task in MUJOCO_TASKS if (key := f"{task}-v4") in paths}
+    return {f"{task}-v{v}": path for task, path in tuned.items() for v in (3, 4, 5)} | paths
 
 
 def as_document(data: Any, path: Path) -> dict[str, Any]:
@@ -76,6 +81,10 @@ def read_json(path: Path) -> Any:
         raise PresetError(f"Cannot read {path} as JSON: {too_deep}.") from None
     except ValueError as error:
         raise PresetError(f"Cannot read {path} as JSON: {error}.") from None
+
+
+def _paths_in(folder: Path, algo: str) -> dict[str, Path]:
+    return {unquote(path.stem): path for path in sorted((folder / algo).glob("[!.]*.json"))}
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -143,9 +143,8 @@ def test_the_dashboard_names_the_winner_and_offers_its_files(browser, status):
         }
     pruned = next(trial for trial in study["trials"] if trial["state"] == "Pruned")
     attrs = {attr["key"]: attr["value"] for attr in pruned["user_attrs"]}
-    assert (
-        attrs.keys() == {"baseline", "reason", "seconds", "seed"} and "% it was" in attrs["reason"]
-    )
+    assert attrs.keys() == {"baseline", "reason", "seconds", "seed"}
+    assert "where the best" in attrs["reason"]
     assert json.loads(files.pop("preset.json"))["hyperparams"] == status["winner"]["hyperparams"]
     [packed] = files.values()
     zipfile.ZipFile(io.BytesIO(packed)).extractall("policy")

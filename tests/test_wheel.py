@@ -7,12 +7,13 @@ ROOT = Path(__file__).parents[1]
 
 
 def test_the_wheel_runs_a_study_outside_the_checkout(python):
-    for name in ("tuner", "presets", "search_spaces"):
+    for name in ("tuner", "presets", "search_spaces", "benchmarks"):
         shutil.copytree(ROOT / name, Path("source", name))
     for name in ("setup.cfg", "pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, "source")
     python("-m", "build", "--wheel", "--no-isolation", "source")
     shutil.unpack_archive(next(Path("source/dist").iterdir()), "site", "zip")
+    assert not list(Path("site").rglob("*.db"))
     Path("work").mkdir()
     installed = {"cwd": "work", "env": os.environ | {"PYTHONPATH": str(Path("site").resolve())}}
 

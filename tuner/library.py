@@ -32,10 +32,11 @@ def preset_for(algo: str, env: str) -> Imported:
     return read_one(path, [entry_of(document, path)], algo, env)
 
 
-def default_steps(algo: str) -> int:
-    """The shipped default's, which no export can replace: a short try-out must not shorten it."""
-    default = given_preset(algo, files.path_of(files.SHIPPED, algo, "default"), "default")
-    return default.hyperparams.runner_kwargs.total_steps
+def shipped_steps(algo: str, env: str) -> int:
+    """Not an export's, since a short try-out must not shorten later studies."""
+    paths = files.shipped_paths(algo)
+    shipped = given_preset(algo, paths.get(env, paths["default"]), env)
+    return shipped.hyperparams.runner_kwargs.total_steps
 
 
 def algo_for(algo: str | None, preset: object) -> str:

@@ -47,21 +47,20 @@ def define(
     sampler: str | None = None,
     pruner: str | None = None,
 ) -> Definition:
+    key = envs[0] if len(envs) == 1 else "default"
     if preset is None:
-        start = library.preset_for(algo, envs[0] if len(envs) == 1 else "default")
+        start = library.preset_for(algo, key)
         fixed: dict[str, Any] = {
-            "total_steps": library.default_steps(algo),
+            "total_steps": library.shipped_steps(algo, key),
             "gym_kwargs": {},
             "wrappers": [],
         }
         ancestry = ""
     else:
-        start = library.given_preset(algo, preset, envs[0] if len(envs) == 1 else "default")
+        start = library.given_preset(algo, preset, key)
         for note in start.notes:
             say(note)
-        fixed = {
-            key: start.hyperparams.flat()[key] for key in ("total_steps", "gym_kwargs", "wrappers")
-        }
+        fixed = {n: start.hyperparams.flat()[n] for n in ("total_steps", "gym_kwargs", "wrappers")}
         # A copy of an earlier winner may not say where it came from.
         ancestry = hashlib.sha256(json.dumps(start.hyperparams.flat()).encode()).hexdigest()
     ancestry += str(start.provenance.get("study_id") or "")

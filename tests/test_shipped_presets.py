@@ -1,0 +1,49 @@
+"""The presets that come with tuner, and the studies behind them."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from helpers import DEFAULT
+
+import presets
+from presets import files
+from tuner import library
+from tuner.study.defining import define
+
+STUDIES = Path(__file__).parents[1] / "benchmarks" / "studies.db"
+TUNED = [
+    ("ppo", "BipedalWalker-v3"),
+    ("ppo", "HalfCheetah-v4"),
+    ("ppo", "Swimmer-v4"),
+]
+
+
+@pytest.mark.parametrize(("algo", "key"), TUNED)
+def test_a_shipped_preset_is_its_studys_export(cli, algo, key):
+    shutil.copy(STUDIES, "studies.db")
+    shipped = files.path_of(files.SHIPPED, algo, key).read_text()
+    study = json.loads(shipped)["provenance"]["study"]
+    assert cli("export", "--study", study, "--format", "json").out == shipped
+    trials = json.loads(cli("status", "--study", study, "--json").out)["trials"]
+    assert trials["complete"] + trials["pruned"] + trials["diverged"] >= 40
+
+
+def test_the_studies_stay_small():
+    assert STUDIES.stat().st_size < 10**7
+
+
+@pytest.mark.parametrize("version", ["v3", "v5"])
+def test_a_mujoco_preset_serves_the_other_versions_and_says_where_it_was_tuned(version):
+    key = f"HalfCheetah-{version}"
+    assert presets.ppo_hyperparams[key] == presets.ppo_hyperparams["HalfCheetah-v4"]
+    assert presets.provenance["ppo"][key]["env"] == "HalfCheetah-v4"
+    assert define([key], "ppo").baseline == presets.ppo_hyperparams["HalfCheetah-v4"]
+
+
+def test_an_export_replaces_one_version_alone():
+    shipped = presets.ppo_hyperparams["HalfCheetah-v4"]
+    library.add(DEFAULT, lambda known: "HalfCheetah-v5")
+    assert presets.ppo_hyperparams["HalfCheetah-v5"] == DEFAULT["hyperparams"] != shipped
+    assert presets.ppo_hyperparams["HalfCheetah-v4"] == shipped

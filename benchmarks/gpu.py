@@ -60,16 +60,8 @@ def studies(algos: list[str], devices: list[str]) -> Iterator[list[str]]:
         trials, steps = STUDIES[algo]
         flags = ["--env=Hopper-v4", f"--algo={algo}", f"--trials={trials}", f"--steps={steps}"]
         with tempfile.TemporaryDirectory() as name:
-            command = [
-                "-m",
-                "tuner",
-                "run",
-                *flags,
-                f"--device={device}",
-                "--preset",
-                untuned(algo),
-            ]
-            _, seconds = python(*command, cores=None, folder=Path(name))
+            command = ["-m", "tuner", "run", *flags, f"--preset={untuned(algo)}"]
+            _, seconds = python(*command, f"--device={device}", cores=None, folder=Path(name))
             with Storage(Path(name, "studies.db")).open() as database:
                 record = records[algo] = Record.find(database, None)
         on_gpu = fmean(run.device != "cpu" for run in runs_of(record))

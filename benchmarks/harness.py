@@ -12,7 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 from statistics import fmean, stdev
 
-import presets
+from presets.files import SHIPPED, path_of
 
 TIMED_OUT = 124
 ZOO = "from rl_zoo3.train import train; train()"
@@ -45,7 +45,7 @@ def python(
 
 def untuned(algo: str) -> Path:
     """The preset that a benchmark starts from, so that no environment's own changes the work."""
-    return Path(presets.__file__).parent / algo / "default.json"
+    return path_of(SHIPPED, algo, "default")
 
 
 def train(

@@ -62,7 +62,8 @@ if __name__ == "__main__":
     parser.add_argument("envs", nargs="*", help="All that have a preset, if none is given.")
     parser.add_argument("--beside", type=Path, metavar="FILE", help="Any that tuner imports.")
     args = parser.parse_args()
-    chosen = {env: tuned(args.algo)[env] for env in args.envs or tuned(args.algo)}
+    known = tuned(args.algo)
+    chosen = {env: known[env] for env in args.envs or known}
     print_machine("rl_zoo3")
     if args.beside:
         rows = (returns(args.algo, *each, args.beside) for each in chosen.items())

@@ -73,9 +73,10 @@ def scripted_study(
     pace=a_second_a_tenth,
     **options,
 ):
-    """Runs and exports it. Returns its record, its pool, the jobs that it ran, and its key."""
+    """Runs and exports it. Returns its record, its pool and jobs, its key, and its snapshots."""
     definition = define(envs, algo, **options)
-    pool, watcher = ScriptedPool(score, workers, pace), SimpleNamespace(show=lambda *args: None)
+    pool, shown = ScriptedPool(score, workers, pace), []
+    watcher = SimpleNamespace(show=lambda snapshot, news: shown.append(snapshot))
     with Storage("studies.db").open(create=True) as database:
         record = Record.open_or_create(database, name, definition)
         record.suspend_running_trials()
@@ -84,7 +85,8 @@ def scripted_study(
         if not coordinator.is_finished():
             coordinator.run()
         record = Record(database, name)
-    return SimpleNamespace(record=record, pool=pool, jobs=pool.jobs, key=export_preset(record)[0])
+    key = export_preset(record)[0]
+    return SimpleNamespace(record=record, pool=pool, jobs=pool.jobs, key=key, shown=shown)
 
 
 def stored(name="study"):

@@ -191,6 +191,28 @@ def test_which_key_the_winner_takes(has_preset, score, options, key):
     assert export_preset(study.record, force=True)[0] == "Toy-v0"
 
 
+def test_a_stalled_search_says_for_how_long():
+    study = scripted_study(lambda agent, job: 1, 22)
+    best = {each.done: each.best for each in study.shown if each.stage == "search"}
+    assert best[20] == "1.0 by the baseline"
+    assert best[22] == "1.0 by the baseline, unbeaten for 21 trials"
+
+
+def test_a_stopped_search_goes_on_to_its_proof_if_fewer_trials_are_asked_for():
+    turns = iter(range(500))
+
+    def impatient(agent, job):
+        if next(turns) == 9:
+            raise KeyboardInterrupt
+        return agent.clip_ratio
+
+    with pytest.raises(KeyboardInterrupt):
+        scripted_study(impatient, 500)
+    record = scripted_study(clip, 1).record
+    assert record.finished_count == record.verdict.searched == 9
+    assert len(record.verdict.candidates) == 3
+
+
 def test_an_extended_study_replaces_its_own_preset():
     scripted_study(clip, 2)
     extended = scripted_study(clip, 15)

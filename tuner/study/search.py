@@ -10,7 +10,8 @@ from tuner.study.costs import Costs
 from tuner.study.dispatch import Snapshot, Task, jobs_for
 from tuner.study.proposals import Proposals
 from tuner.study.pruning import PRUNERS
-from tuner.study.results import State, Trial
+from tuner.study.record import Record
+from tuner.study.results import FINISHED, State, Trial
 from tuner.study.retraining import Reruns, RunKey
 from tuner.study.scoring import combined
 from tuner.study.selection import best_trials, candidates, finalist_count
@@ -20,6 +21,8 @@ from tuner.workers import Failed
 BASELINE_ATTEMPTS = 2
 HOPELESS = 20
 """A search stops if this many trials have diverged and none has done anything else."""
+STALLED = 20
+"""From this many trials on, the display says for how many the best has stood."""
 
 
 class Search:
@@ -62,12 +65,8 @@ class Search:
             self._waiting.append(self._proposals.next_trial())
 
     def snapshot(self, shares: Mapping[Hashable, float]) -> Snapshot:
-        record, budget = self._record, self._budget
-        best = [f"{record.shown(t.score)} by {t.name}" for t in best_trials(record.trials, 1)]
-        seconds_left = budget.study_seconds(record)
-        return Snapshot(
-            "search", self._finished, budget.trials, "".join(best) or None, seconds_left
-        )
+        seconds_left = self._budget.study_seconds(self._record)
+        return Snapshot("search", self._finished, self._budget.trials, self._best, seconds_left)
 
     def review(self, trial: Trial, parts: list[Progress]) -> str | None:
         """Store a trial's progress. Returns a reason to stop it, if there is one."""
@@ -107,6 +106,7 @@ class Search:
         """Work out what takes a pass over all trials, which every report would be too often for."""
         record, budget = self._record, self._budget
         self._baseline, self._finished = record.baseline, record.finished_count
+        self._best = _best_so_far(record)
         self._typical, self._reserved = trial_seconds(record), budget.reserved_seconds(record)
         trials = candidates(record, finalist_count(self._finished + self._running))
         self._likely_runs: list[RunKey] = []
@@ -125,6 +125,15 @@ class Search:
     def _has_room(self, beyond: int = 0) -> bool:
         wanted = self._finished + self._running + beyond < self._budget.trials
         return wanted and self._seconds_left() > self._typical / 2
+
+
+def _best_so_far(record: Record) -> str | None:
+    if not (leaders := best_trials(record.trials, 1)):
+        return None
+    best = leaders[0]
+    since = sum(trial.state in FINISHED for trial in record.trials[best.number + 1 :])
+    stall = f", unbeaten for {since} trials" if since >= STALLED else ""
+    return f"{record.shown(best.score)} by {best.name}{stall}"
 
 
 class _Attempt:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import optuna
 import pytest
-from helpers import WITH_TOYS, dashboard, hyperparams, started
+from helpers import WITH_TOYS, dashboard, started
 
 import presets
 
@@ -63,7 +63,8 @@ def test_train_repeats_a_trial_and_a_test_run_exactly(hopper, cli):
         dict(zip(range(600, 6001, 600), replay["curve"], strict=True)) == trial.intermediate_values
     )
     assert trial.value == pytest.approx(sum(replay["curve"][-3:]) / 3)
-    tested = json.loads(cli(*train, hopper["test_seeds"][0]).out)
+    winner = "presets/ppo/ppo-Hopper-v4.json"
+    tested = json.loads(cli(*train, hopper["test_seeds"][0], "--preset", winner).out)
     assert tested["return"] == hopper["winner"]["test_returns"][0]
 
 
@@ -88,7 +89,9 @@ def test_running_again_only_prints_the_result(finished, hopper, cli):
 )
 def test_other_settings_are_refused(hopper, cli, command, difference):
     Path("space.yaml").write_text("gamma: [0.9]")
-    Path("mine.json").write_text(hyperparams(gamma=0.9).model_dump_json())
+    mine = hopper["baseline"]["hyperparams"]
+    mine["agent_kwargs"]["gamma"] = 0.9
+    Path("mine.json").write_text(json.dumps(mine))
     message = cli(*command, status=2).err
     assert difference in message and "--study NEW" in message
 
@@ -111,7 +114,7 @@ def test_exports(hopper, cli):
 
     assert '["ppo-Hopper-v4-trial-3"]' in cli("export", "--trial", 3).out
     assert presets.provenance["ppo"]["ppo-Hopper-v4-trial-3"]["tested"] is False
-    assert presets.provenance["ppo"]["Hopper-v4"]["tested"] is True
+    assert presets.provenance["ppo"]["ppo-Hopper-v4"]["tested"] is True
     assert "no trial 6" in cli("export", "--trial", 6, status=2).err
     assert "Did you mean ppo-Hopper-v4?" in cli("export", "--study", "Hopper-v4", status=2).err
 

@@ -10,7 +10,7 @@ from statistics import median
 import optuna
 import pytest
 from helpers import DEFAULT, hyperparams
-from scripted import clip, scripted_study, values_of
+from scripted import clip, scripted_study, stored, values_of
 
 import presets
 from tuner import library
@@ -189,6 +189,22 @@ def test_which_key_the_winner_takes(has_preset, score, options, key):
     assert presets.ppo_hyperparams[key] == winner["hyperparams"]
     assert presets.provenance["ppo"][key]["test_returns"] == winner["test_returns"]
     assert export_preset(study.record, force=True)[0] == "Toy-v0"
+
+
+@pytest.mark.parametrize("has_preset", [False, True])
+def test_a_winner_that_the_test_refutes_leaves_the_key_alone(has_preset, cli):
+    if has_preset:
+        library.add(DEFAULT, lambda known: "Toy-v0")
+
+    def lucky_until_the_test(agent, job):
+        if agent.clip_ratio == BASELINE_CLIP:
+            return random.Random(job.seed).random()
+        return -5 if stored().definition.stage_of(job.seed) == "test" else 5
+
+    before = presets.ppo_hyperparams.get("Toy-v0")
+    assert scripted_study(lucky_until_the_test, 4).key == "study"
+    assert presets.ppo_hyperparams.get("Toy-v0") == before
+    assert "baseline is better. To choose again" in cli("status", "--study", "study").out
 
 
 def test_a_stalled_search_says_for_how_long():

@@ -14,6 +14,8 @@ from tuner.study.results import Scale
 from tuner.study.scoring import normalised
 from tuner.study.status import describe
 from tuner.terminal import summary
+from tuner.training.evaluation import random_return
+from tuner.training.job import Job
 
 BASELINE_CLIP = DEFAULT["hyperparams"]["agent_kwargs"]["clip_ratio"]
 
@@ -118,6 +120,11 @@ def test_real_seeds_and_environments_replay_from_a_shared_worker(cli):
         "--seeds-per-trial was 2, now 3"
         in cli(*command, *envs, "--seeds-per-trial", 3, status=2).err
     )
+
+
+def test_measuring_random_actions_leaves_no_word_from_mujoco(capfd):
+    assert -400 < random_return(Job("HalfCheetah-v5", "ppo", DEFAULT["hyperparams"], 0)) < -150
+    assert capfd.readouterr().err == "" and not any(Path().iterdir())
 
 
 def test_the_summary_names_an_edge():

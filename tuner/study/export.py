@@ -87,6 +87,8 @@ def _earns_env_key(record: Record, present: dict[str, Any] | None) -> bool:
     assert verdict is not None
     if not definition.is_stock or len(definition.envs) > 1:
         return False
+    if verdict.interval and verdict.interval[1] < 0:  # the test found the baseline better
+        return False
     if present is None:
         return True
     if present["provenance"].get("study_id") == definition.id:

@@ -122,8 +122,10 @@ def _meaning(status: dict[str, Any], digits: int) -> str:
     if status["interval"] is None:
         return f"{difference}. An interval needs two test seeds or more."
     low, high = status["interval"]
-    if low <= 0 <= high:
-        meaning = "The winner is not distinguishable from the baseline on these seeds."
+    if low > 0:
+        meaning = "The winner is better."
+    elif high < 0:
+        meaning = "The baseline is better. To choose again, run with more --confirm-seeds."
     else:
-        meaning = f"The {'winner' if low > 0 else 'baseline'} is better."
+        meaning = "The winner is not distinguishable from the baseline on these seeds."
     return f"{difference}, 95% interval {low:+,.{digits}f} to {high:+,.{digits}f}.\n{meaning}"

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from tuner.envs import Recipe, Step, StockEnv, VectorEnv
+from tuner.envs import Recipe, Step, StockEnv, VectorEnv, lean_mujoco
 from tuner.envs.checks import MAX_EPISODE_STEPS, never_ended
 from tuner.envs.vector import Pulsing
 from tuner.errors import Diverged
@@ -74,9 +74,10 @@ def stock_returns(
 def random_return(job: Job, report: object = None) -> float:
     """The mean return of uniformly random actions."""
     recipe = recipe_for(job)
-    with closing(recipe.make()) as env:
-        space = env.action_space
-    space.seed(job.seed)
-    return fmean(
-        stock_returns(lambda seen: np.array([space.sample() for _ in seen]), recipe, job.seed)
-    )
+    with lean_mujoco():
+        with closing(recipe.make()) as env:
+            space = env.action_space
+        space.seed(job.seed)
+        return fmean(
+            stock_returns(lambda seen: np.array([space.sample() for _ in seen]), recipe, job.seed)
+        )

@@ -16,6 +16,7 @@ STUDIES = Path(__file__).parents[1] / "benchmarks" / "studies.db"
 TUNED = [
     ("ppo", "BipedalWalker-v3"),
     ("ppo", "HalfCheetah-v4"),
+    ("ppo", "Hopper-v4"),
     ("ppo", "Swimmer-v4"),
 ]
 

@@ -44,8 +44,12 @@ LARGE_BODY = BASE.refined(
 )
 
 # One fall costs as much as a third of the course earns, which teaches it to stand still.
+# Standing then fills whole episodes, unless they are cut.
 WALKER = BASE.refined(
-    gamma=NearOne(0.97, 0.995), reward_floor=Choice([None, -10.0, -1.0]), target_entropy=entropy(4)
+    gamma=NearOne(0.97, 0.995),
+    reward_floor=Choice([None, -10.0, -1.0]),
+    target_entropy=entropy(4),
+    initial_episode_steps=Ordered([100, 200, 400, None]),
 )
 
 # Few states and a short horizon: smaller networks may do.

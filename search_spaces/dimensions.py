@@ -7,9 +7,9 @@ more in a narrow range.
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
-Edge: TypeAlias = Literal["low", "high"]
+type Edge = Literal["low", "high"]
 EDGE = 0.05
 """The share of an interval, at either end, that counts as its edge."""
 
@@ -133,7 +133,7 @@ class Choice(Options):
     kind: Literal["choice"] = "choice"
 
 
-Dimension: TypeAlias = Uniform | Log | NearOne | Ordered | Choice
+type Dimension = Uniform | Log | NearOne | Ordered | Choice
 
 
 def size_of(option: Any) -> float:

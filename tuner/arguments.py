@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from tuner.errors import InputError
 
-Place: TypeAlias = str | PathLike[str]
+type Place = str | PathLike[str]
 MAX_NAME_BYTES = 64
 MAX_SEED = 2**63 - 1
 _SECONDS = {"d": 86_400, "h": 3600, "m": 60, "min": 60, "s": 1, "": 1}

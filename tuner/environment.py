@@ -6,11 +6,11 @@ from contextlib import suppress
 from copy import copy
 from functools import partial
 from pkgutil import resolve_name
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 from tuner.errors import InputError
 
-EnvArgument: TypeAlias = str | Callable[..., Any]
+type EnvArgument = str | Callable[..., Any]
 MAX_ENVS = 100
 
 

@@ -1,7 +1,6 @@
 """Breeding a population of networks, whose arrays have the members as their first dimension."""
 
 import math
-from typing import TypeAlias
 
 import numpy as np
 from numpy.random import Generator
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 from tuner.config.erl import ERLAgentKwargs
 from tuner.networks.policy import Floats
 
-Genome: TypeAlias = list[Floats]
+type Genome = list[Floats]
 """One network's weights, (inputs, outputs) each, and then as many biases, (outputs,) each."""
 
 TOURNAMENT_SIZE = 3

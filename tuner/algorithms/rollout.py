@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from time import perf_counter
 from types import ModuleType
-from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -15,10 +15,8 @@ from tuner.envs import VectorEnv
 from tuner.errors import Diverged
 from tuner.networks.acting import Actor
 
-Array = TypeVar("Array")
 
-
-class Rollout(NamedTuple, Generic[Array]):
+class Rollout[Array](NamedTuple):
     """Transitions, (T, N, ·) each. None crosses a reset."""
 
     observations: Array
@@ -42,12 +40,12 @@ class Rollout(NamedTuple, Generic[Array]):
         return Rollout(*(torch.asarray(column, device=device, copy=True) for column in self))
 
 
-Reward: TypeAlias = Callable[[Rollout[Any], Any], Tensor]
+type Reward = Callable[[Rollout[Any], Any], Tensor]
 """A learned reward, (T, N, 1), for a rollout and the actions that were taken in it, (T × N, ...).
 
 The rollout's own rewards are zero.
 """
-Explore: TypeAlias = Callable[[Any, Any], Any]
+type Explore = Callable[[Any, Any], Any]
 """From an actor's outputs and one step's noise, (N, A), to samples."""
 
 

@@ -5,7 +5,7 @@ M is the ensemble's members, P the pairs in an update, and L the most observatio
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -22,11 +22,10 @@ from tuner.networks.mlp import MLP, relus
 from tuner.networks.normalizer import Normalizer
 from tuner.networks.optimizer import Adam
 
-Learner = TypeVar("Learner")
 ROWS_AT_ONCE = 2**12
 
 
-def trex(
+def trex[Learner](
     learner: Callable[..., Learner],
     hyperparams: RankingHyperparams,
     env: VectorEnv,

@@ -6,7 +6,7 @@ same memory. It also takes tanh and float32 products of any size, at which it is
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,8 +16,8 @@ from torch.utils._pytree import tree_map_only
 
 from tuner.capture.recording import Call, tensors_in
 
-Kernel: TypeAlias = Callable[[], object]
-Array: TypeAlias = NDArray[Any]
+type Kernel = Callable[[], object]
+type Array = NDArray[Any]
 
 SMALL = 8192
 """Elements. Beyond this, torch makes up for its slower start."""

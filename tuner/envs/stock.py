@@ -1,7 +1,7 @@
 """Any environment, as Gymnasium itself makes and steps it."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
 import numpy as np
 from gymnasium.spaces import Box, flatdim, flatten
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from tuner.envs.recipe import Recipe, has_time_limit
 from tuner.envs.vector import ActionSpace, Step, seeds_for
 
-Outcome: TypeAlias = tuple[NDArray[Any], NDArray[Any], NDArray[np.bool_], NDArray[np.bool_]]
+type Outcome = tuple[NDArray[Any], NDArray[Any], NDArray[np.bool_], NDArray[np.bool_]]
 """The observations, rewards, endings and truncations of a step, before any reset."""
 
 

@@ -8,15 +8,15 @@ N, the number of environments.
 import inspect
 from collections.abc import Mapping
 from types import ModuleType, SimpleNamespace
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
 import gymnasium as gym
 import numpy as np
 
 from tuner.envs.recipe import plain_module
 
-Array: TypeAlias = Any
-State: TypeAlias = Mapping[str, Array]
+type Array = Any
+type State = Mapping[str, Array]
 """`MjData` fields by name, each (N, ...)."""
 
 

@@ -1,13 +1,13 @@
 """The one interface that learners see."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from gymnasium.spaces import Box, Discrete, Space
 from numpy.typing import NDArray
 
-ActionSpace: TypeAlias = "Box | Discrete[Any]"
+type ActionSpace = Box | Discrete[Any]
 
 
 class Step(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -14,7 +14,6 @@ from tuner.config import Hyperparams, model_for
 from tuner.config.fields import Number
 from tuner.errors import InputError
 
-Value = TypeVar("Value")
 UNSTATED_STEPS = 1_000_000
 _KINDS: dict[type, tuple[TypeAdapter[Any], str]] = {
     bool: (TypeAdapter(bool), "true or false"),
@@ -54,7 +53,7 @@ class Settings:
         section, name = self._place(key)
         return default if (value := section.pop(name, None)) is None else value
 
-    def take(self, key: str, default: Value) -> Value:
+    def take[Value](self, key: str, default: Value) -> Value:
         """As a value of the default's type."""
         if self.is_null(key):
             self.notes.append(f"{key} is null, and is taken for {shown(default)}.")
@@ -104,7 +103,7 @@ class Settings:
             yield from self._rest(value, f"{key}.") if isinstance(value, dict) else [(key, value)]
 
 
-def converted(key: str, value: Any, kind: type[Value]) -> Value:
+def converted[Value](key: str, value: Any, kind: type[Value]) -> Value:
     adapter, expected = _KINDS[kind]
     try:
         result = adapter.validate_python(value)

@@ -1,5 +1,6 @@
 """Acting on what torch has learned so far, wherever that is quickest."""
 
+from collections.abc import Sized
 from typing import Any, NamedTuple, Protocol, cast
 
 import torch
@@ -41,7 +42,7 @@ class Acting:
         network: MLP,
         normalizer: Normalizer | None,
         to_actions: ContinuousActions | DiscreteActions,
-        observations: Floats | Tensor,
+        observations: Sized,
     ) -> None:
         """`observations` are one step's, which show their kind and number."""
         tensors = [parameter.value for parameter in network.parameters]
@@ -110,7 +111,7 @@ class _Offloaded:
     """For environments on the CPU that are so many that the trip to the GPU pays."""
 
     def __init__(
-        self, network: MLP, normalizer: Normalizer | None, policy: Policy, observations: Floats
+        self, network: MLP, normalizer: Normalizer | None, policy: Policy, observations: Sized
     ) -> None:
         self._network, self._normalizer = network, normalizer
         self.sizes, self.to_actions = policy.sizes, policy.to_actions

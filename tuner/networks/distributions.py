@@ -123,8 +123,8 @@ class SquashedGaussian:
         if isinstance(outputs, Tensor):
             return self.sample(outputs[None], noise.T[None])[0][0]
         size, (low, high) = noise.shape[-1], self.LOG_STD_RANGE
-        std = np.exp(np.minimum(np.maximum(outputs[..., size:], low), high))
-        samples = np.tanh(outputs[..., :size] + std * noise)
+        log_std: Floats = np.minimum(np.maximum(outputs[..., size:], low), high)
+        samples = np.tanh(outputs[..., :size] + np.exp(log_std) * noise)
         if math.isnan(samples.sum()):
             raise Diverged("the actor's outputs are no longer finite")
         return samples

@@ -2,23 +2,30 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float32]
+type Floats = NDArray[np.float32]
 
 CLIP = 10.0
 """Standardised values are cut off at this many deviations."""
 
 _ZERO = np.zeros((), np.float32)
+
+
+def _elu(x: Floats) -> Floats:
+    below: Floats = np.minimum(x, _ZERO)  # as a third nested ufunc, it takes mypy minutes
+    return np.maximum(x, np.expm1(below), out=x)
+
+
 ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
     "linear": lambda x: x,
     "tanh": lambda x: np.tanh(x, out=x),
     "sigmoid": lambda x: 0.5 * np.tanh(0.5 * x) + 0.5,
     "relu": lambda x: np.maximum(x, _ZERO, out=x),
-    "elu": lambda x: np.maximum(x, np.expm1(np.minimum(x, 0))),
+    "elu": _elu,
 }
 """Each may overwrite its argument."""
 
@@ -64,7 +71,7 @@ class DiscreteActions(NamedTuple):
 
     choices: NDArray[np.integer]
 
-    def __call__(self, outputs: Floats) -> NDArray[np.integer]:
+    def __call__(self, outputs: NDArray[np.floating]) -> NDArray[np.integer]:
         return np.asarray(self.choices[outputs.argmax(1)])
 
 

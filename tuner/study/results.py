@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 from tuner.training.job import Progress
 
-State: TypeAlias = Literal[
+type State = Literal[
     "waiting",  # for a worker, or interrupted and to run again
     "running",
     "complete",

@@ -7,6 +7,9 @@ from typing import Any
 from tuner.errors import InputError
 from tuner.study.definition import Definition
 
+_SAME_PHYSICS = {("Box2D", "2.3.8"), ("Box2D", "2.3.10")}
+"""The `box2d-py` and `Box2D` packages, which give the same episodes."""
+
 
 def check_same_study(
     name: str, stored: Definition, wanted: Definition, given: Collection[str]
@@ -53,7 +56,8 @@ def check_same_software(name: str, stored: Definition, wanted: Definition) -> No
     """Refuse to add scores that could not be compared with the stored ones."""
     old, new = stored.versions | stored.traits, wanted.versions | wanted.traits
     for part in ("learner", "mujoco", "gymnasium", *stored.traits):
-        if old[part] != new.get(part):
+        both = {(part, old[part]), (part, new.get(part))}
+        if len(both) > 1 and both != _SAME_PHYSICS:
             raise InputError(
                 f"The study {name} was scored with {part} {old[part]}, and this is "
                 f"{new.get(part)}. Its results can still be read and exported. To "

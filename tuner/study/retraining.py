@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from itertools import product
-from typing import TypeAlias
 
 from tuner.errors import InputError
 from tuner.study import policies
@@ -15,7 +14,7 @@ from tuner.study.scoring import combined, score
 from tuner.training.job import Job, Progress, Result
 from tuner.workers import Failed
 
-RunKey: TypeAlias = tuple[int, int]
+type RunKey = tuple[int, int]
 """A trial's number and a seed."""
 ATTEMPTS = 3
 

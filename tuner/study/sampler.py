@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 import optuna
@@ -16,7 +15,7 @@ from search_spaces.space import Space
 from tuner.study.results import FINISHED, Trial
 from tuner.study.selection import LEADERS, best_trials
 
-Point: TypeAlias = dict[str, float]
+type Point = dict[str, float]
 
 REMEMBERED_BEST, REMEMBERED_LATEST = 50, 400
 """The trials that a sampler goes by, so that its time does not grow with the study."""

@@ -2,7 +2,7 @@
 
 import json
 from statistics import fmean, stdev
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from tuner.config import title_of
 
@@ -12,7 +12,7 @@ class Table(NamedTuple):
     rows: list[list[str]]
 
 
-Block: TypeAlias = str | Table
+type Block = str | Table
 
 
 def heading(status: dict[str, Any]) -> str:

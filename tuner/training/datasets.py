@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium.spaces import Space, flatdim
@@ -12,7 +12,7 @@ from tuner.errors import InputError
 MAX_VALUES = 2**26
 """In all observations and actions. Demonstrations travel with every job."""
 _METADATA = "metadata.json"
-Spaces: TypeAlias = tuple[Space[Any], ...]
+type Spaces = tuple[Space[Any], ...]
 """Of the observations, and of the actions."""
 
 

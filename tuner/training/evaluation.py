@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from itertools import count
 from statistics import fmean
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ from tuner.training.preflight import recipe_for
 
 FINAL_EPISODES = 10
 
-Act: TypeAlias = Callable[[NDArray[Any]], NDArray[Any]]
+type Act = Callable[[NDArray[Any]], NDArray[Any]]
 """From flattened observations to actions."""
 
 

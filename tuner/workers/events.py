@@ -1,7 +1,7 @@
 """What a pool tells its owner about a job, which is known by the ticket that `submit` gave."""
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 from tuner.errors import InputError, TrainingError
 
@@ -45,4 +45,4 @@ class Failed:
         return InputError(self.reason) if self.bad_input else TrainingError(preface + self.reason)
 
 
-Event: TypeAlias = Reported | Finished | Failed
+type Event = Reported | Finished | Failed

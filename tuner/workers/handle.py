@@ -14,7 +14,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from queue import SimpleQueue
-from typing import IO, Any, TypeAlias, cast
+from typing import IO, Any, cast
 
 import psutil
 
@@ -22,7 +22,7 @@ from tuner.machine import SEAT
 from tuner.workers.events import Event, Started
 
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
-Inbox: TypeAlias = "SimpleQueue[tuple[Handle, Event | Started | None]]"
+type Inbox = SimpleQueue[tuple[Handle, Event | Started | None]]
 """None says that the process has ended."""
 
 

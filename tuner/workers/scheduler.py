@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from queue import SimpleQueue
-from typing import Any, TypeAlias
+from typing import Any
 from uuid import uuid4
 
 from distributed import Client, Future
@@ -19,7 +19,7 @@ CONNECT_SECONDS, ANSWER_SECONDS = 10, 60
 LINGER_SECONDS = 30.0
 """For which a worker's process waits for the study's next job."""
 
-Message: TypeAlias = tuple[str, Event | None]
+type Message = tuple[str, Event | None]
 """A task's key and its news. None says that the task is gone."""
 
 

@@ -10,7 +10,11 @@ from helpers import DEFAULT
 import presets
 from presets import files
 from tuner import library
+from tuner.errors import InputError
 from tuner.study.defining import define
+from tuner.study.record import Record
+from tuner.study.resuming import check_same_software
+from tuner.study.storage import Storage
 
 STUDIES = Path(__file__).parents[1] / "benchmarks" / "studies.db"
 TUNED = [
@@ -18,6 +22,7 @@ TUNED = [
     ("ppo", "HalfCheetah-v4"),
     ("ppo", "Hopper-v4"),
     ("ppo", "Swimmer-v4"),
+    ("sac", "HalfCheetah-v4"),
 ]
 
 
@@ -29,6 +34,20 @@ def test_a_shipped_preset_is_its_studys_export(cli, algo, key):
     assert cli("export", "--study", study, "--format", "json").out == shipped
     trials = json.loads(cli("status", "--study", study, "--json").out)["trials"]
     assert trials["complete"] + trials["pruned"] + trials["diverged"] >= 40
+
+
+def test_a_study_scored_with_the_box2d_wheel_goes_on_with_box2d_py():
+    shutil.copy(STUDIES, "studies.db")
+    with Storage(Path("studies.db")).open() as database:
+        stored = Record.find(database, "ppo-BipedalWalker-v3").definition
+
+    def resume_with(version):
+        traits = stored.traits | {"Box2D": version}
+        check_same_software("walker", stored, stored.model_copy(update={"traits": traits}))
+
+    resume_with("2.3.8")
+    with pytest.raises(InputError, match=r"with Box2D 2\.3\.10, and this is 2\.4\.0"):
+        resume_with("2.4.0")
 
 
 def test_the_studies_stay_small():

@@ -18,6 +18,7 @@ from tuner.study.storage import Storage
 
 STUDIES = Path(__file__).parents[1] / "benchmarks" / "studies.db"
 TUNED = [
+    ("ppo", "Ant-v4"),
     ("ppo", "BipedalWalker-v3"),
     ("ppo", "HalfCheetah-v4"),
     ("ppo", "Hopper-v4"),

@@ -72,13 +72,10 @@ def status(trained):
 
 def test_the_report_of_a_finished_study(report):
     def score(agent, job):
-        return (
-            MARKUP
-            if agent.gae_lambda < 0.85
-            else None
-            if not job.final and job.seed % 5 == 1
-            else clip(agent, job)
-        )
+        if agent.gae_lambda < 0.85:
+            return MARKUP
+        # Never the baseline's, whose marker is counted below.
+        return None if not job.final and agent.clip_ratio < 0.17 else clip(agent, job)
 
     study = scripted_study(score, 40, MARKUP)
     page, states = report(), [trial.state for trial in study.record.trials]

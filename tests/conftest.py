@@ -2,6 +2,7 @@ import fcntl
 import signal
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import pytest
 import torch
@@ -10,6 +11,10 @@ from hypothesis import settings
 torch.set_num_threads(1)  # as in training
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+if find_spec("warp") and not torch.cuda.is_available():
+    import warp
+
+    warp.config.optimization_level = 0  # compiles in a quarter of the time, for only a few steps
 
 
 @pytest.fixture(autouse=True)

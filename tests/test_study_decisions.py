@@ -13,7 +13,7 @@ from helpers import DEFAULT, hyperparams
 from scripted import clip, scripted_study, stored, values_of
 
 import presets
-from tuner import library
+from tuner import TrainingError, library
 from tuner.study.budget import Budget
 from tuner.study.export import export_preset
 from tuner.study.record import Record
@@ -207,6 +207,13 @@ def test_a_winner_that_the_test_refutes_leaves_the_key_alone(has_preset, cli):
     assert "baseline is better. To choose again" in cli("status", "--study", "study").out
 
 
+@pytest.mark.parametrize("pruner", ["halving", "none"])
+def test_the_time_left_is_about_right_from_the_first_trial_on(pruner):
+    study = scripted_study(lambda a, job: random.Random(job.seed).random(), 60, pruner=pruner)
+    after_one = next(each for each in study.shown if each.done == 1)
+    assert after_one.seconds_left == pytest.approx(describe(study.record)["seconds"], rel=0.25)
+
+
 def test_a_stalled_search_says_for_how_long():
     study = scripted_study(lambda agent, job: 1, 22)
     best = {each.done: each.best for each in study.shown if each.stage == "search"}
@@ -310,3 +317,12 @@ def test_status_ranks_the_trials_of_a_search_under_way(cli):
     assert status["seconds"] == 10 * (12 + len(record.runs))
     shown = cli("status", "--study", "study").out
     assert f"trial {status['leaders'][0]['trial']} " in shown and "the baseline" in shown
+
+
+def test_status_marks_the_result_from_before_an_extension(cli):
+    scripted_study(clip, 4)
+    assert "from before" not in cli("status", "--study", "study").out
+    calls = count()
+    with pytest.raises(TrainingError):
+        scripted_study(lambda agent, job: "bug" if next(calls) else 1, 30)
+    assert "This is its result from before" in cli("status", "--study", "study").out

@@ -7,6 +7,7 @@ from statistics import fmean
 from time import monotonic
 
 from tuner.errors import InputError
+from tuner.study.pruning import MIN_PEERS, USUAL_SHARE
 from tuner.study.record import Record
 from tuner.study.results import FINISHED, Trial
 from tuner.study.selection import candidates, finalist_count
@@ -62,12 +63,14 @@ class Budget:
 
     def study_seconds(self, record: Record) -> float | None:
         """During the search, the time until the whole study ends. None until it can be judged."""
-        if not (typical := trial_seconds(record)):
+        if not (typical := _coming_trial_seconds(record)):
             return None
         begun = sum(min(t.progress.seconds, typical) for t in record.trials if t.state == "running")
         search = ((self.trials - record.finished_count) * typical - begun) / self.workers
-        proof = self.proof_seconds(record, candidates(record, finalist_count(self.trials)))
-        return min(max(search, 0) + proof, self.seconds_left)
+        finalists = min(finalist_count(self.trials), self.trials - 1)
+        known = candidates(record, finalists)
+        unknown = known[:1] * (1 + finalists - len(known))  # taken to cost what the baseline does
+        return min(max(search, 0) + self.proof_seconds(record, known + unknown), self.seconds_left)
 
     def check_timeout(self, record: Record) -> None:
         """Refuse a timeout that cannot cover the least study, once the baseline shows its pace."""
@@ -114,6 +117,14 @@ def trial_seconds(record: Record) -> float:
     if baseline and _shows_pace(baseline):
         return run_seconds(baseline.progress, record.definition.steps)
     return 0.0
+
+
+def _coming_trial_seconds(record: Record) -> float:
+    """Like `trial_seconds`, but the first trials count for what pruning would have left of them."""
+    seconds = [t.progress.seconds for t in record.trials if t.state in FINISHED]
+    first = fmean(seconds[:MIN_PEERS] or [trial_seconds(record)])
+    share = 1 if record.definition.pruner == "none" else USUAL_SHARE
+    return fmean([first * share] * MIN_PEERS + seconds[MIN_PEERS:])
 
 
 def _shows_pace(trial: Trial) -> bool:

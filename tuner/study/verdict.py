@@ -47,6 +47,8 @@ def result(status: dict[str, Any]) -> list[Block]:
     rows = [[name, *spread(c["test_returns"], digits)] for name, c in contenders.items()]
     title = "normalised, on test seeds" if several else "on test seeds"
     blocks: list[Block] = [Table([title, "mean ± sd", "by seed"], rows)]
+    if status["stage"] != "finished":
+        blocks.insert(0, "The study has been extended. This is its result from before:")
     if several:
         rows = [
             [env, *(spread(c["test_returns_by_env"][env], 1)[0] for c in contenders.values())]

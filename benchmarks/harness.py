@@ -7,12 +7,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
 from statistics import fmean, stdev
 
 from presets.files import SHIPPED, path_of
+from tuner.machine import usable_cores
 
 TIMED_OUT = 124
 ZOO = "from rl_zoo3.train import train; train()"
@@ -43,6 +45,17 @@ def python(
     return done.stdout, seconds
 
 
+def side_by_side[T, R](work: Callable[[T], R], inputs: Iterable[T]) -> list[R]:
+    """The processes that each call of `work` starts have one core, to themselves."""
+    cores = iter(os.sched_getaffinity(0))
+
+    def take_a_core() -> None:
+        os.sched_setaffinity(0, [next(cores)])  # of this thread alone
+
+    with ThreadPoolExecutor(usable_cores(), initializer=take_a_core) as pool:
+        return list(pool.map(work, inputs))
+
+
 def untuned(algo: str) -> Path:
     """The preset that a benchmark starts from, so that no environment's own changes the work."""
     return path_of(SHIPPED, algo, "default")
@@ -56,6 +69,10 @@ def train(
     command = ["-m", "tuner", "train", "--algo", algo, "--env", env, "--preset", preset, "--json"]
     output, seconds = python(*command, "--seed", seed, *flags, cores=cores)
     return json.loads(output)["return"], seconds
+
+
+def returns(algo: str, env: str, seeds: Iterable[int], *flags: str) -> list[float]:
+    return side_by_side(lambda seed: train(algo, env, seed, *flags)[0], seeds)
 
 
 def zoo(algo: str, env: str, *flags: str) -> list[str]:

@@ -5,20 +5,18 @@ Every run is kept in --folder, so the same command resumes.
 
 import argparse
 import json
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable
 from pathlib import Path
 from statistics import fmean, median
 from typing import Any
 
 import numpy as np
 import torch
-from harness import print_machine, print_table, python, untuned
+from harness import print_machine, print_table, python, side_by_side, untuned
 
 from tuner import library
 from tuner.algorithms.trex import RewardModel
 from tuner.envs import Recipe, lean_mujoco, seals
-from tuner.machine import usable_cores
 from tuner.training import collecting, evaluation, saved, sources
 from tuner.training.job import Job
 
@@ -63,11 +61,6 @@ def imitating(env: str, seed: int, setting: str = "") -> dict[str, Any]:
 
 def extrapolating(algo: str, env: str, seed: int, steps: int = EARLY) -> dict[str, Any]:
     return trained(algo, env, seed, f"--demos={early(env, seed, steps)}", name=f"{algo}{steps}")
-
-
-def side_by_side(work: Callable[[Any], Any], inputs: Iterable[Any]) -> list[Any]:
-    with ThreadPoolExecutor(usable_cores()) as pool:
-        return list(pool.map(work, inputs))
 
 
 def shown(values: Iterable[float], digits: int = 0) -> str:

@@ -8,11 +8,10 @@ are kept in `--results`, so remove that file to measure anew.
 import argparse
 import json
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import fmean
 
-from harness import print_machine, print_table, python, train, untuned
+from harness import print_machine, print_table, python, returns, untuned
 
 from tuner.study.export import preset_document
 from tuner.study.record import Record
@@ -47,11 +46,11 @@ def find_winner(folder: Path, env: str, method: str, seed: int, steps: int, seco
 
 
 def tested(env: str, method: str, seed: int, steps: int, seconds: int) -> list[float]:
-    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(CORES) as pool:
+    with tempfile.TemporaryDirectory() as folder:
         flags = [f"--steps={steps}"]
         if method != "default preset":
             flags.append(f"--preset={find_winner(Path(folder), env, method, seed, steps, seconds)}")
-        return list(pool.map(lambda s: train("ppo", env, s, *flags, cores=None)[0], TEST_SEEDS))
+        return returns("ppo", env, TEST_SEEDS, *flags)
 
 
 def cell(results: Path, env: str, method: str, steps: int, seconds: int) -> str:

@@ -1,17 +1,16 @@
 """The shipped presets' training time beside RL Zoo's, or their returns beside a file's presets."""
 
 import argparse
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from harness import extrapolated, print_machine, print_table, spread, train, zoo
+from harness import extrapolated, print_machine, print_table, side_by_side, spread, train, zoo
 from ruamel.yaml import YAML
 
 from presets.files import as_document, read_json, shipped_paths
-from tuner.machine import usable_cores
 
 SAC_SHORT_RUNS = 256, 2304
 PPO_SHORT_STEPS = 2**15
@@ -44,16 +43,19 @@ def times(algo: str, env: str, preset: dict[str, Any]) -> list[str]:
     return row
 
 
-def returns(algo: str, env: str, preset: dict[str, Any], rival: Path) -> list[str]:
-    """The rival trains on the preset's test seeds, for as many steps."""
-    provenance = preset["provenance"]
-    flags = f"--preset={rival.absolute()}", f"--steps={provenance['steps']}"
-    with ThreadPoolExecutor(usable_cores()) as pool:
-        runs = [
-            pool.submit(train, algo, env, s, *flags, cores=None) for s in provenance["test_seeds"]
-        ]
-    theirs = [run.result()[0] for run in runs]
-    return [algo.upper(), env, f"{fmean(provenance['test_returns']):,.0f}", spread(theirs)]
+def beside(algo: str, presets: dict[str, dict[str, Any]], rival: Path) -> Iterator[list[str]]:
+    """The rival trains on each preset's test seeds, for as many steps."""
+    ours = {env: preset["provenance"] for env, preset in presets.items()}
+
+    def rivals_return(run: tuple[str, int]) -> float:
+        steps = ours[run[0]]["steps"]
+        return train(algo, *run, f"--preset={rival.absolute()}", f"--steps={steps}")[0]
+
+    runs = [(env, seed) for env in ours for seed in ours[env]["test_seeds"]]
+    theirs = dict(zip(runs, side_by_side(rivals_return, runs), strict=True))
+    for env, provenance in ours.items():
+        returns = [theirs[env, seed] for seed in provenance["test_seeds"]]
+        yield [algo.upper(), env, f"{fmean(provenance['test_returns']):,.0f}", spread(returns)]
 
 
 if __name__ == "__main__":
@@ -66,7 +68,7 @@ if __name__ == "__main__":
     chosen = {env: known[env] for env in args.envs or known}
     print_machine("rl_zoo3")
     if args.beside:
-        rows = (returns(args.algo, *each, args.beside) for each in chosen.items())
+        rows = beside(args.algo, chosen, args.beside)
         print_table(["", "environment", "shipped", args.beside.name], rows)
     else:
         headings = ["tuner, one core", "RL Zoo", "ratio", "tuner, all cores", "RL Zoo", "ratio"]

@@ -1,10 +1,8 @@
 """Returns with and without each speed-up that is not exact. Nothing here is timed."""
 
 import argparse
-import os
-from concurrent.futures import ThreadPoolExecutor
 
-from harness import print_machine, print_table, spread, train
+from harness import print_machine, print_table, returns, spread
 
 from tuner.study.selection import difference_interval
 
@@ -23,12 +21,7 @@ COMPARISONS = {
 
 def compare(name: str) -> list[str]:
     algo, env, *variants = COMPARISONS[name]
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        runs = [
-            [pool.submit(train, algo, env, s, *flags, cores=None) for s in SEEDS]
-            for flags in variants
-        ]
-    fast, plain = ([run.result()[0] for run in variant] for variant in runs)
+    fast, plain = (returns(algo, env, SEEDS, *flags) for flags in variants)
     cells = spread(fast), spread(plain)
     return [name, env, *cells, "{:+,.0f} to {:+,.0f}".format(*difference_interval(fast, plain))]
 

@@ -5,12 +5,10 @@ import json
 import runpy
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import print_machine, print_table, python, untuned
+from harness import print_machine, print_table, python, side_by_side, untuned
 
-from tuner.machine import usable_cores
 from tuner.study.verdict import spread
 
 
@@ -36,15 +34,13 @@ def train_in_sb3(module: str, seed: int) -> float:
 
 
 def compare(flags: list[str]) -> list[list[str]]:
-    with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor(usable_cores()) as pool:
+    with tempfile.TemporaryDirectory() as name:
         here = {"cores": None, "folder": Path(name)}
         command = ["-m", "tuner", "run", "--for=sb3", "--preset", untuned("ppo"), "--json"]
         status = json.loads(python(*command, *flags, **here)[0])
         python("-m", "tuner", "export", "--format=sb3", "--out=winner.py", **here)
         script = [Path(__file__).resolve(), "winner.py"]
-        theirs = list(
-            pool.map(lambda s: float(python(*script, s, **here)[0]), status["test_seeds"])
-        )
+        theirs = side_by_side(lambda s: float(python(*script, s, **here)[0]), status["test_seeds"])
     return [
         ["the baseline, in tuner", *spread(status["baseline"]["test_returns"], 0)],
         ["the winner, in tuner", *spread(status["winner"]["test_returns"], 0)],

@@ -23,6 +23,7 @@ TUNED = [
     ("ppo", "HalfCheetah-v4"),
     ("ppo", "Hopper-v4"),
     ("ppo", "Swimmer-v4"),
+    ("ppo", "Walker2d-v4"),
     ("ppo", "default"),
     ("sac", "HalfCheetah-v4"),
 ]

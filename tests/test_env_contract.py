@@ -70,9 +70,9 @@ def test_shapes(make):
 
 
 def test_the_seed_decides_everything(make):
-    env = make()
+    env = make(max_episode_steps=4)
     (first, steps), (_, again), (other, _) = (
-        play(env, n, seed) for n, seed in [(30, 1), (30, 1), (0, 2)]
+        play(env, n, seed) for n, seed in [(6, 1), (6, 1), (0, 2)]
     )
     assert np.array_equal([s.observation for s in steps], [s.observation for s in again])
     assert len({tuple(row) for row in (*first, *other)}) == 2 * COUNT

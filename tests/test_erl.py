@@ -14,6 +14,8 @@ from tuner.algorithms.evolution import crossed, mutated, next_generation
 from tuner.envs import Recipe, make_env
 from tuner.envs.vector import Repeating
 
+NARROW = {"actor_hidden_dims": [64, 64], "critic_hidden_dims": [64, 64]}
+
 
 def genome(value):
     return [np.full((40, 50), value, np.float32), np.full(50, value, np.float32)]
@@ -84,11 +86,11 @@ def test_every_step_reaches_the_one_buffer_and_earns_its_share_of_updates():
 def test_evolution_alone_learns_and_so_does_the_learner_alone():
     evolving = {"rollsize": 0, "popsize": 30, "environment_count": 8, "total_steps": 20_000}
     for sizes in (evolving, {"popsize": 0, "gradperstep": 0.5, "total_steps": 8000}):
-        assert tuner.train("toys:Aim-v0", algo="erl", set=sizes)["return"] > -0.5
+        assert tuner.train("toys:Aim-v0", algo="erl", set=NARROW | sizes)["return"] > -0.5
 
 
 def test_the_learners_copies_carry_the_population():
-    values = {"mutation_rate": 0, "gradperstep": 0.25, "learning_starts": 1000}
+    values = NARROW | {"mutation_rate": 0, "gradperstep": 0.25, "learning_starts": 1000}
     assert tuner.train("Pendulum-v1", algo="erl", steps=24_000, set=values)["return"] > -400
 
 

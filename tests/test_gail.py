@@ -51,7 +51,8 @@ def test_updates_agree_with_autograd_also_when_replayed(device):
 
 def test_it_pays_the_logarithm_of_one_plus_the_odds():
     """The expert is at 1 for three steps in four, and the generator for one in four."""
-    ours = discriminator([[1], [1], [1], [0]], disc_input_noise=0, demo_batch_size=2048)
+    values = {"disc_input_noise": 0, "demo_batch_size": 2048, "disc_hidden_dims": [32]}
+    ours = discriminator([[1], [1], [1], [0]], **values)
     for _ in range(150):
         rewards = ours(rollout_at([[1], [0], [0], [0]] * 50), np.zeros((200, 1)))
     assert rewards.flatten()[:2].tolist() == pytest.approx(np.log([4, 4 / 3]), abs=0.06)

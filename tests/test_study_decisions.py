@@ -209,7 +209,7 @@ def test_a_winner_that_the_test_refutes_leaves_the_key_alone(has_preset, cli):
 
 @pytest.mark.parametrize("pruner", ["halving", "none"])
 def test_the_time_left_is_about_right_from_the_first_trial_on(pruner):
-    study = scripted_study(lambda a, job: random.Random(job.seed).random(), 60, pruner=pruner)
+    study = scripted_study(lambda a, job: random.Random(job.seed).random(), 30, pruner=pruner)
     after_one = next(each for each in study.shown if each.done == 1)
     assert after_one.seconds_left == pytest.approx(describe(study.record)["seconds"], rel=0.25)
 

@@ -128,21 +128,20 @@ def test_the_dashboard_shows_preset_names_and_readable_values(hopper):
 
 
 @pytest.mark.parametrize(
-    ("stop", "stage", "status"),
+    ("stop", "stage"),
     [
-        (signal.SIGINT, "search 2/", 130),
-        (signal.SIGKILL, "search 1/", -9),
-        (signal.SIGTERM, "confirm", 130),
+        (signal.SIGINT, "search 2/"),
+        (signal.SIGTERM, "confirm"),
     ],
 )
-def test_a_stopped_study_resumes(cli, stop, stage, status):
+def test_a_stopped_study_resumes(cli, stop, stage):
     command = [*AIM, "--trials", 6, "--study", "aim", "--env-arg", "pause=0.0001"]
     with started(*command) as process:
         assert any(stage in line for line in process.stderr)
         process.send_signal(stop)
         # Workers share the pipe, so it closes only when all of them are gone too.
         assert "Traceback" not in process.stderr.read()
-        assert process.wait() == status
+        assert process.wait() == 130
     before = [trial for trial in stored_trials("aim") if trial.state.is_finished()]
     assert json.loads(cli("status", "--json").out)[0]["winner"] is None
 

@@ -178,7 +178,7 @@ SAC_CHANGES = {
         ),
         (
             "sac",
-            {"schedule": "linear", "learning_starts": 100, "critic_layer_norm": False},
+            {"schedule": "linear", "learning_starts": 100, "batch_count": 2},
             SAC_CHANGES,
         ),
     ],

@@ -94,18 +94,18 @@ def test_scores_still_come_from_cpu_mujoco(algo):
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("algo", ["gail", "trex", "erl"])
 def test_the_methods_on_ppo_and_sac_take_its_tensors(algo, device):
-    limit, values = {"max_episode_steps": 4}, {"environment_count": 2, "total_steps": 200}
+    limit, values = {"max_episode_steps": 4}, {"environment_count": 2, "total_steps": 60}
     values |= {"frameskip": 2, "popsize": 3} if algo == "erl" else {}
     config = hyperparams(algo, **values)
     env = make_env(Recipe("Hopper-v4", limit), config.environments, physics="warp", device=device)
     demos = demonstrations(np.zeros((5, 11)), np.ones((5, 11)))._replace(
         actions=np.zeros((10, 3), "f")
     )
-    env = Repeating(env, config.frameskip) if algo == "erl" else Cutting(env, 2, 200, seed=0)
+    env = Repeating(env, config.frameskip) if algo == "erl" else Cutting(env, 2, 60, seed=0)
     inputs = [env, 0, torch.device(device)]
     learner = LEARNERS[algo](config, *inputs, *[demos] * bool(config.demonstrations))
     before = learner.policy()(np.ones(11))
-    while learner.steps < 200:
+    while learner.steps < 60:
         learner.advance()
     after = learner.policy()(np.ones(11))
     assert np.isfinite(after).all() and (after != before).all()

@@ -85,8 +85,8 @@ def test_every_step_reaches_the_one_buffer_and_earns_its_share_of_updates():
 
 def test_evolution_alone_learns_and_so_does_the_learner_alone():
     evolving = {"rollsize": 0, "popsize": 30, "environment_count": 8, "total_steps": 20_000}
-    for sizes in (evolving, {"popsize": 0, "gradperstep": 0.5, "total_steps": 8000}):
-        assert tuner.train("toys:Aim-v0", algo="erl", set=NARROW | sizes)["return"] > -0.5
+    for sizes in (evolving, NARROW | {"popsize": 0, "gradperstep": 0.5, "total_steps": 8000}):
+        assert tuner.train("toys:Aim-v0", algo="erl", set=sizes)["return"] > -0.5
 
 
 def test_the_learners_copies_carry_the_population():

@@ -14,7 +14,7 @@ RUNGS = {3: 1 / 3, 6: 1 / 2}
 """At these evaluations, out of ten, a trial must be in this best share of those that got there."""
 MIN_PEERS = 4
 USUAL_SHARE = 0.6
-"""Of a whole run's time, what a trial took on average in the shipped presets' studies."""
+"""Of the first trials' time, about what later ones took in the shipped presets' studies."""
 
 
 class Pruner(Protocol):

@@ -1,14 +1,16 @@
 """A GPU beside Stable-Baselines3 on the same GPU, and beside our own CPU path. Under 8 minutes."""
 
 import argparse
+import os
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from pathlib import Path
 from statistics import fmean, median
 
 import torch
-from harness import print_machine, print_table, python, side_by_side, untuned
+from harness import print_machine, print_table, python, untuned
 from libraries import run_peer, run_tuner
 from throughput import SCRIPT
 from workloads import WORKLOADS
@@ -46,7 +48,9 @@ def peer_steps_per_second(algo: str) -> float:
         steps, seconds, _ = map(float, output.split()[-3:])
         return steps / seconds
 
-    return sum(side_by_side(rate, range(usable_cores())))
+    os.environ["OMP_NUM_THREADS"] = "1"  # or each would start a thread for every core
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        return sum(pool.map(rate, range(usable_cores())))
 
 
 def studies(algos: list[str], devices: list[str]) -> Iterator[list[str]]:

@@ -1,13 +1,12 @@
 """The shipped presets' training time beside RL Zoo's, or their returns beside a file's presets."""
 
 import argparse
-from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from harness import extrapolated, print_machine, print_table, side_by_side, spread, train, zoo
+from harness import extrapolated, print_machine, print_table, returns, spread, train, zoo
 from ruamel.yaml import YAML
 
 from presets.files import as_document, read_json, shipped_paths
@@ -43,19 +42,12 @@ def times(algo: str, env: str, preset: dict[str, Any]) -> list[str]:
     return row
 
 
-def beside(algo: str, presets: dict[str, dict[str, Any]], rival: Path) -> Iterator[list[str]]:
-    """The rival trains on each preset's test seeds, for as many steps."""
-    ours = {env: preset["provenance"] for env, preset in presets.items()}
-
-    def rivals_return(run: tuple[str, int]) -> float:
-        steps = ours[run[0]]["steps"]
-        return train(algo, *run, f"--preset={rival.absolute()}", f"--steps={steps}")[0]
-
-    runs = [(env, seed) for env in ours for seed in ours[env]["test_seeds"]]
-    theirs = dict(zip(runs, side_by_side(rivals_return, runs), strict=True))
-    for env, provenance in ours.items():
-        returns = [theirs[env, seed] for seed in provenance["test_seeds"]]
-        yield [algo.upper(), env, f"{fmean(provenance['test_returns']):,.0f}", spread(returns)]
+def beside(algo: str, env: str, preset: dict[str, Any], rival: Path) -> list[str]:
+    """The rival trains on the preset's test seeds, for as many steps."""
+    provenance = preset["provenance"]
+    flags = f"--preset={rival.absolute()}", f"--steps={provenance['steps']}"
+    theirs = returns(algo, env, provenance["test_seeds"], *flags)
+    return [algo.upper(), env, f"{fmean(provenance['test_returns']):,.0f}", spread(theirs)]
 
 
 if __name__ == "__main__":
@@ -68,7 +60,7 @@ if __name__ == "__main__":
     chosen = {env: known[env] for env in args.envs or known}
     print_machine("rl_zoo3")
     if args.beside:
-        rows = beside(args.algo, chosen, args.beside)
+        rows = (beside(args.algo, *each, args.beside) for each in chosen.items())
         print_table(["", "environment", "shipped", args.beside.name], rows)
     else:
         headings = ["tuner, one core", "RL Zoo", "ratio", "tuner, all cores", "RL Zoo", "ratio"]
